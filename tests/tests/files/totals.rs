@@ -51,6 +51,33 @@ fn a_total_that_adds_up_is_set_aside() {
 }
 
 #[test]
+fn durations_add_up_like_amounts() {
+    let hours =
+        |total: &str| plain(format!("who,task,time\nA,x,7:30\nB,y,8:15\nC,z,12:00:30\nTotal,,{total}\n"));
+    check([counts(hours("27:45:30"), 3, "1 total"), hours("29:00").fails(&["column time", "99930 seconds"])]);
+}
+
+#[test]
+fn a_footer_is_set_aside_below_a_total_or_where_it_speaks_of_the_report() {
+    check([
+        counts(
+            ledger("Total;;1.007,00;\nAverage;;335,67;\nApproved by the board;;;\n"),
+            3,
+            "1 total, 2 remarks",
+        ),
+        counts(ledger("3 rows selected;;;\nPrinted on 2026-03-01;;;\n"), 3, "2 remarks"),
+        counts(plain("firm,town\nAcme Ltd,Oslo\nPage Industries,\n"), 2, ""),
+        counts(plain("note,town\nNo town,\nAcme Ltd,Oslo\nPrinted on silk,\n"), 3, ""),
+        counts(plain("grade,note,share\nGood,a,5\nAverage,,3\n"), 2, ""),
+    ]);
+}
+
+#[test]
+fn a_last_row_with_a_code_of_its_own_is_not_taken_for_a_total_by_chance() {
+    check([plain("flag,item,qty\nX,A,5\nX,B,5\n,C,10\n").fails(&["line 4", "may be a total or data"])]);
+}
+
+#[test]
 fn a_total_that_does_not_add_up_fails_until_a_setting_says_what_it_is() {
     let short = || ledger("Total;;2.007,00;\n");
     check([

@@ -1,8 +1,8 @@
 //! The replies that any service may send: OData's Atom feeds, and the errors of OData, SOAP and others.
 
-use erpipe_model::{Aside, Fault};
+use erpipe_model::Aside;
 
-use super::json::is_annotation;
+use super::json::{is_annotation, notice_of_removal};
 use super::outline::Outline;
 use super::reply::{ErrorReader, Reply, RowsAt, cell, members_of, nested};
 use crate::error::Result;
@@ -52,8 +52,7 @@ fn atom(outline: &Outline) -> Option<RowsAt> {
 /// An entry's row is its properties, with whatever `$expand` has put into its links.
 fn atom_properties(mut rows: Rows) -> Result<Rows> {
     if rows.surroundings.envelope.first("deleted-entry.ref").is_some() {
-        let remedy = "export whole rows with a change flag, or snapshots";
-        return Err(Fault::new("the feed holds an OData delta's notice of a removal", remedy).into());
+        return Err(notice_of_removal().into());
     }
     let about_entries =
         rows.inputs.iter().filter(|input| !matches!(input.name.as_str(), "content" | "properties"));

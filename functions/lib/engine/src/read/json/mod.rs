@@ -11,7 +11,7 @@ mod syntax;
 mod tests;
 
 use envelope::Wrapping;
-pub(super) use odata::is_annotation;
+pub(super) use odata::{is_annotation, notice_of_removal};
 use syntax::{Json, State};
 
 use super::chunks::{self, Start};

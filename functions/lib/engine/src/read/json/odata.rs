@@ -54,7 +54,7 @@ pub(super) fn starts_with_annotation(bytes: &[u8], at: usize) -> bool {
         .is_ok_and(|(name, _)| name == "__metadata" || name.starts_with("@odata."))
 }
 
-pub(super) fn notice_of_removal() -> Fault {
+pub(crate) fn notice_of_removal() -> Fault {
     Fault::new(
         "a row is an OData delta's notice of a removal",
         "export whole rows with a change flag, or snapshots",

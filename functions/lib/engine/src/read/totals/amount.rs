@@ -2,6 +2,7 @@
 
 use erpipe_model::DecimalMark;
 use erpipe_model::value::number::{self, Exact};
+use erpipe_model::value::temporal::SECOND;
 use erpipe_model::value::{Convention, Value};
 
 /// Sums are kept in billionths.
@@ -38,6 +39,9 @@ pub(super) struct Amount([Option<Scaled>; 2]);
 
 impl Amount {
     pub fn of(value: Value) -> Option<Self> {
+        if let Some(seconds) = seconds_of(value) {
+            return Some(Self([Scaled::of(Exact { mantissa: seconds, scale: 0 }); 2]));
+        }
         let readings = match value {
             Value::Text(text) => {
                 let reading = number::read(without_currency_sign(text))?;
@@ -55,6 +59,20 @@ impl Amount {
     pub fn is_zero(self) -> bool {
         self.0.iter().flatten().all(|scaled| scaled.billionths == 0)
     }
+}
+
+/// A duration such as `15:45` or `126:30:00`, in seconds.
+pub(super) fn seconds_of(value: Value) -> Option<i128> {
+    let text = match value {
+        Value::Time(micros) => return Some((micros / SECOND).into()),
+        Value::Text(text) if text.contains(&b':') => str::from_utf8(text).ok()?.trim(),
+        _ => return None,
+    };
+    let (hours, rest) = text.split_once(':')?;
+    let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "00"));
+    let sixtieths = |part: &str| part.parse::<u8>().ok().filter(|&count| count < 60 && part.len() == 2);
+    let minutes = i128::from(hours.parse::<u32>().ok()?) * 60 + i128::from(sixtieths(minutes)?);
+    Some(minutes * 60 + i128::from(sixtieths(seconds)?))
 }
 
 fn without_currency_sign(text: &[u8]) -> &[u8] {

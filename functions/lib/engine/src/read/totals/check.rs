@@ -4,7 +4,7 @@ use erpipe_model::Fault;
 use erpipe_model::text::excerpt;
 use erpipe_model::value::Value;
 
-use super::amount::{Agreement, Amount};
+use super::amount::{Agreement, Amount, seconds_of};
 use super::columns::{Columns, LONGEST_UNIT};
 use super::marks::Mark;
 use super::scopes::{Scope, TotalLevel};
@@ -139,6 +139,13 @@ impl Suspect {
         !self.units.is_empty()
     }
 
+    /// Whether it has a code that none of these rows has, as a row of its own would.
+    pub fn has_own_code(&self, scope: &Scope) -> bool {
+        let is_among_rows =
+            |&unit: &usize| self.amounts.iter().any(|(column, _)| scope.sums(*column, Some(unit)).is_some());
+        !self.units.iter().all(is_among_rows)
+    }
+
     /// Each amount may be the sum of all the rows, or of those with one of the row's units.
     fn agreement(&self, scope: &Scope, column: usize, amount: Amount) -> Option<Agreement> {
         let units = self.units.iter().copied().map(Some).chain([None]);
@@ -191,8 +198,10 @@ impl Suspect {
             Some((_, column, amount)) => {
                 let mut units = self.units.iter().copied().map(Some).chain([None]);
                 let sum = units.find_map(|unit| scope.sums(column, unit)).map(|sums| sums.spelled(amount));
-                let total = excerpt(block.cells(column).at(row).spelling().trim_ascii());
-                let figures = format!("{total}, and the rows give {}", sum.unwrap_or_default());
+                let cell = block.cells(column).at(row);
+                let total = excerpt(cell.spelling().trim_ascii());
+                let unit = if seconds_of(cell).is_some() { " seconds" } else { "" };
+                let figures = format!("{total}, and the rows give {}{unit}", sum.unwrap_or_default());
                 Fault::new("the total does not add up: it is", REMEDY)
                     .citing(figures)
                     .in_column(&rows.inputs[column].name)

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use erpipe_model::value::Value;
 
 use super::amount::Amount;
-use super::marks::{MOST_REMARKS, Mark, Marked};
+use super::footer::MOST_LINES;
+use super::marks::{Mark, Marked};
 use super::scopes::Unit;
 use super::words::{is_blank_or_placeholder, names_ratio};
 use crate::error::Result;
@@ -54,7 +55,7 @@ impl Columns {
         }
         let unmarked = rows.count() - marked.len() as u64;
         let unmarked =
-            if remarks <= MOST_REMARKS as u64 && remarks < unmarked { unmarked - remarks } else { unmarked };
+            if remarks <= MOST_LINES as u64 && remarks < unmarked { unmarked - remarks } else { unmarked };
         let is_filled_by_data =
             |&column: &usize| !rows.inputs[column].heading.is_empty() && 10 * filled[column] >= 9 * unmarked;
         columns.filled_by_data = (0..filled.len()).filter(is_filled_by_data).collect();

@@ -4,6 +4,7 @@ use erpipe_model::value::Value;
 use erpipe_model::{Fault, limits};
 
 use super::amount::Amount;
+use super::footer;
 use super::words::label;
 use crate::error::Result;
 use crate::rows::{Block, Format, Rows, kind};
@@ -12,9 +13,6 @@ use crate::rows::{Block, Format, Rows, kind};
 const MOST_ROWS_SEARCHED: u64 = 100_000;
 /// A file has no more totals at its end than this, one for each currency or unit.
 const LAST_ROWS: usize = 40;
-
-/// Nor more lines below them, such as "Printed on Monday".
-pub(super) const MOST_REMARKS: usize = 5;
 
 /// How a row says that it is a total.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,15 +39,6 @@ fn is_label(value: Value) -> bool {
 
 fn stars(value: Value) -> usize {
     value.spelling().trim_ascii().iter().take_while(|&&byte| byte == b'*').count()
-}
-
-/// How many of a file's last rows are nothing but words in their first cell. Some other row is left.
-pub(super) fn closing_remarks(last: &Block, width: usize) -> usize {
-    let is_remark = |&row: &usize| {
-        last.cells(0).at(row).spelling().trim_ascii().contains(&b' ')
-            && (1..width).all(|column| last.cells(column).at(row).is_blank())
-    };
-    (1..last.rows()).rev().take(MOST_REMARKS).take_while(is_remark).count()
 }
 
 /// Where in a file to look for marks.
@@ -90,7 +79,7 @@ impl<'a> Search<'a> {
         let has_text = |column: &usize| rows.inputs[*column].profile.kinds & kind::TEXT != 0;
         let named: Vec<_> =
             (0..rows.inputs.len()).filter(|&column| !rows.inputs[column].heading.is_empty()).collect();
-        let remarks = closing_remarks(&last, rows.inputs.len());
+        let remarks = footer::lines(&last, rows.inputs.len());
         let last_rows = (0..last.rows() - remarks).rev().take(LAST_ROWS);
 
         let mut label_columns: Vec<_> = (0..rows.inputs.len()).filter(has_text).collect();

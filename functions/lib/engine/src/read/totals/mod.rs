@@ -6,6 +6,7 @@
 mod amount;
 mod check;
 mod columns;
+mod footer;
 mod marks;
 mod scopes;
 mod walk;
@@ -26,24 +27,32 @@ pub(super) fn set_aside(rows: Rows, styled_lines: &[u64], options: &Options) -> 
     if mode == TotalsMode::Keep || rows.inputs.len() < 2 {
         return Ok(rows);
     }
-    let marked = marks::find(&rows, styled_lines)?;
-    if marked.is_empty() {
+    let totals = find_totals(&rows, styled_lines, mode)?;
+    let Some(last) = rows.last_block()? else { return Ok(rows) };
+    // Below a total it is plain that the data has ended.
+    let mut remarks = footer::lines(&last, rows.inputs.len());
+    if totals.last() != Some(&(rows.count() - remarks as u64)) {
+        remarks = footer::lines_about_report(&last, rows.inputs.len());
+    }
+    if totals.is_empty() && remarks == 0 {
         return Ok(rows);
     }
-    let columns = Columns::survey(&rows, &marked)?;
-    let walk = |subtotals| Walk::new(&rows, &marked, &columns, mode, subtotals).totals();
-    // A row "North, Result" that fills every cell is data, unless the total adds up only without it.
-    let totals = walk(Subtotals::LeaveBlanks).or_else(|error| walk(Subtotals::MayFillAll).or(Err(error)))?;
-    if totals.is_empty() {
-        return Ok(rows);
-    }
-    let remarks = rows.last_block()?.map_or(0, |last| marks::closing_remarks(&last, rows.inputs.len()));
-    // Only below a total is it plain that the data has ended.
-    let end = rows.count() - remarks as u64;
-    let remarks = if totals.last() == Some(&end) { remarks } else { 0 };
-    let numbers: Vec<_> = totals.iter().copied().chain((end + 1..).take(remarks)).collect();
+    let footer = rows.count() + 1 - remarks as u64..=rows.count();
+    let numbers: Vec<_> = totals.iter().copied().chain(footer).collect();
     let mut rows = rows.without(&numbers)?;
     rows.surroundings.set_aside.add(Aside::Remark, remarks);
     rows.surroundings.set_aside.add(Aside::Total, totals.len());
     Ok(rows)
+}
+
+/// The numbers of the rows that are totals, sorted.
+fn find_totals(rows: &Rows, styled_lines: &[u64], mode: TotalsMode) -> Result<Vec<u64>> {
+    let marked = marks::find(rows, styled_lines)?;
+    if marked.is_empty() {
+        return Ok(Vec::new());
+    }
+    let columns = Columns::survey(rows, &marked)?;
+    let walk = |subtotals| Walk::new(rows, &marked, &columns, mode, subtotals).totals();
+    // A row "North, Result" that fills every cell is data, unless the total adds up only without it.
+    walk(Subtotals::LeaveBlanks).or_else(|error| walk(Subtotals::MayFillAll).or(Err(error)))
 }

@@ -164,6 +164,7 @@ impl<'a> Walk<'a> {
                 || scopes.iter().any(|scope| suspect.is_telling(scope)),
             is_repeated: scopes.last().is_some_and(|all| suspect.is_repeated_in(all)),
             exceeds_all: scopes.last().is_some_and(|all| suspect.exceeds(all)),
+            has_own_code: scopes.last().is_some_and(|all| suspect.has_own_code(all)),
             is_last: block.origin(row).row == self.rows.count(),
             has_proof: self.found.has_proof,
         };
@@ -208,6 +209,7 @@ struct Evidence {
     /// Whether the rows hold it several times over.
     is_repeated: bool,
     exceeds_all: bool,
+    has_own_code: bool,
     is_last: bool,
     /// Whether an earlier total is proved.
     has_proof: bool,
@@ -216,15 +218,14 @@ struct Evidence {
 fn verdict(suspect: &Suspect, evidence: &Evidence, mode: TotalsMode) -> Verdict {
     let looks_like_total = suspect.is_bare && suspect.mark != Mark::Gap;
     let may_be_chance = !evidence.is_telling && !evidence.has_proof;
+    let may_name_itself = evidence.has_own_code || matches!(suspect.mark, Mark::Label(_));
     match (suspect.claim, evidence.finding) {
         (Claim::Certain, Finding::Contradicts) if mode == TotalsMode::Check => Verdict::Wrong,
         (Claim::Certain, _) => Verdict::Proved,
         (Claim::OwnRow, _) => Verdict::Data,
         _ if looks_like_total && mode == TotalsMode::Drop => Verdict::Total,
         (Claim::Star, _) if may_be_chance => Verdict::Data,
-        (Claim::Weak, Finding::AddsUp) if may_be_chance && matches!(suspect.mark, Mark::Label(_)) => {
-            Verdict::Unproved
-        }
+        (Claim::Weak, Finding::AddsUp) if may_be_chance && may_name_itself => Verdict::Unproved,
         (_, Finding::AddsUp) if may_be_chance && !suspect.leaves_blank && !suspect.has_only_numbers => {
             Verdict::Unproved
         }
