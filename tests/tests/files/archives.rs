@@ -27,6 +27,7 @@ fn of_different_tables_the_named_one_loads() {
     check([
         plain(two("parts.csv")).fails(&["parts.csv", "sites.csv", "rows_from"]),
         plain(two("parts.csv")).settings("rows_from = 'Parts'").rows(&["'Hose'"]).sets_aside("1 other table"),
+        plain(zipped(&[("t.csv", "a\nx\n"), ("t_part2.csv", "a,b\ny,z\n")])).fails(&["t_part2.csv"]),
         plain(two("out/t.csv")).rows(&["'Hose'"]).sets_aside("1 other table"),
     ]);
 }

@@ -164,6 +164,7 @@ fn a_reply_that_is_not_all_rows_fails() {
         plain(r#"{"title":"Denied","status":403,"detail":"No role"}"#).fails(&["No role"]),
         plain(r#"{"success":false,"message":"Timed out","data":[{"no":1}]}"#).fails(&["Timed out"]),
         plain(r#"{"d":{"results":[{"no":1}],"__deleted":[{"no":2}]}}"#).fails(&["rows_from"]),
+        plain(r#"{"status":"error","message":"Token expired"}"#).fails(&["Token expired"]),
         plain(r#"{"@odata.context":"m","value":[{"id":"Parts(2)","reason":"deleted"}]}"#).fails(&["removal"]),
         plain(
             r#"{"Program":"P","Transaction":"T","MIRecord":[{"NameValue":[{"Name":"REPL","Value":"1;2"}]}]}"#,

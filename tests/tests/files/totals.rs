@@ -51,6 +51,36 @@ fn a_total_that_adds_up_is_set_aside() {
 }
 
 #[test]
+fn the_totals_of_pivot_tables_and_of_other_functions_are_set_aside() {
+    let pivot =
+        |total: &str| plain(format!("area,sales,margin\nEU,100,40.0\nUS,200,50.0\nAP,100,30.0\n{total}\n"));
+    let by_firm = |word: &str, [first, second, all]: [&str; 3]| {
+        plain(format!(
+            "firm,doc,sum\nA,x,10\nA,y,20\nA {word},,{first}\nB,z,6\nB {word},,{second}\nGrand {word},,{all}\n"
+        ))
+    };
+    check([
+        counts(pivot("Grand Total,400,42.5"), 3, "1 total"),
+        counts(pivot("Итого,400,42.5"), 3, "1 total"),
+        pivot("Grand Total,401,42.5").fails(&["line 5"]),
+        pivot("Total,45,42.5").fails(&["line 5"]),
+        counts(by_firm("Count", ["2", "1", "3"]), 3, "3 totals"),
+        counts(by_firm("Average", ["15.0", "6.0", "12.0"]), 3, "3 totals"),
+    ]);
+}
+
+#[test]
+fn what_cannot_be_told_from_a_total_or_follows_it_fails() {
+    check([
+        plain("item,qty\nA,1\nB,2\nTotal,3\n\nsite,bins\nW1,10\n").fails(&["line 4", "another table"]),
+        plain("task,who,time\nA,x,1h 30m\nB,y,3h\nTotal,,4h 30m\n").fails(&["line 4", "totals"]),
+        plain("doc,text,sum\n1,Invoice,100.00\n2,Invoice,50.00\n,Payment,150.00\n").fails(&["total or data"]),
+        ledger("5 rows selected;;;\n").fails(&["has 3 rows", "5 rows selected"]),
+        ledger("Exported data exceeded the allowed volume.;;;\n").fails(&["line 5", "there are more"]),
+    ]);
+}
+
+#[test]
 fn durations_add_up_like_amounts() {
     let hours =
         |total: &str| plain(format!("who,task,time\nA,x,7:30\nB,y,8:15\nC,z,12:00:30\nTotal,,{total}\n"));
@@ -66,6 +96,7 @@ fn a_footer_is_set_aside_below_a_total_or_where_it_speaks_of_the_report() {
             "1 total, 2 remarks",
         ),
         counts(ledger("3 rows selected;;;\nPrinted on 2026-03-01;;;\n"), 3, "2 remarks"),
+        counts(ledger("Printed 31.01.2026;;Page 1;\nApplied filters: none;;;\n"), 3, "2 remarks"),
         counts(plain("firm,town\nAcme Ltd,Oslo\nPage Industries,\n"), 2, ""),
         counts(plain("note,town\nNo town,\nAcme Ltd,Oslo\nPrinted on silk,\n"), 3, ""),
         counts(plain("grade,note,share\nGood,a,5\nAverage,,3\n"), 2, ""),
@@ -114,7 +145,8 @@ fn a_row_that_only_looks_like_a_total_is_data() {
         counts(plain("vendor,name,city,days\n1,Shell,Ulm,30\n2,Eni,Ulm,30\n3,Total,,60\n"), 3, ""),
         counts(plain("user,plant,step\nA,W1,001\nB,W2,002\n*,,003\n"), 3, ""),
         counts(plain("held,item,text,qty\nX,A-1,Bolt,2\nX,B-2,Nut,3\nX,C-3,Pin,5\n,D-4,Washer,10\n"), 4, ""),
-        counts(plain("firm,sum\nShell,1\nEni,2\nTotal,7\n"), 3, ""),
+        counts(plain("firm,sum\nShell,1\nTotal,7\nEni,2\n"), 3, ""),
+        counts(plain("kind,doc,qty\nSale,1,4\nSale,2,1\nCycle Count,,2\n"), 3, ""),
         counts(
             plain(
                 "-------------\n|FIELD|VALUE|\n-------------\n|ACTVT|03   |\n|*    |02   |\n-------------\n",

@@ -77,10 +77,11 @@ impl<'f> Archive<'f> {
                 .any(|own| own.eq_ignore_ascii_case(wanted))
         };
         let named: Vec<_> = names.iter().filter(is_wanted).cloned().collect();
-        // `orders_2.csv` goes on where `orders.csv` ends.
+        // `orders_2.csv` or `orders_part2.csv` goes on where `orders.csv` ends.
         let is_sequel = |name: &String| {
-            let unnumbered = stem(name).trim_end_matches(|c: char| !c.is_alphabetic());
-            !named.contains(name) && unnumbered.eq_ignore_ascii_case(wanted)
+            let stem = stem(name).to_lowercase();
+            let more = stem.strip_prefix(&wanted.to_lowercase());
+            more.is_some_and(|more| more.contains(|c: char| c.is_ascii_digit()))
         };
         // Where the setting names no member, it is for what the members hold.
         let is_set = options.settings.rows_from.is_some() && !named.is_empty();

@@ -35,6 +35,8 @@ const BESIDE_AN_ERROR: [&str; 9] = [
     "success",
 ];
 const ERROR_MEMBERS: [&str; 4] = ["error", "odata.error", "errors", "fault"];
+/// The members of a reply that says no more than how the call went.
+const STATUS: [&str; 6] = ["status", "success", "message", "code", "timestamp", "path"];
 /// The members of a problem, as RFC 7807 has them.
 const PROBLEM: [&str; 6] = ["type", "title", "status", "detail", "instance", "traceId"];
 
@@ -95,8 +97,11 @@ fn error_reply(outline: &Outline) -> Option<RowsAt> {
             names.iter().any(|name| ERROR_MEMBERS.contains(name)) && names.iter().all(is_about_error);
         let is_problem = ["title", "status", "detail"].iter().all(|name| names.contains(name))
             && names.iter().all(|name| PROBLEM.contains(name));
+        let is_status = names.contains(&"message")
+            && names.iter().any(|name| ["status", "success"].contains(name))
+            && names.iter().all(|name| STATUS.contains(name));
         // A gateway says no more than {"message":"Forbidden"}.
-        !outline.has_sequel && (has_error || is_problem || names == ["message"])
+        !outline.has_sequel && (has_error || is_problem || is_status || names == ["message"])
     };
     is_error.then_some(RowsAt::Nowhere)
 }

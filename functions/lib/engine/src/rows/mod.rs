@@ -14,7 +14,7 @@ mod surroundings;
 mod token;
 mod writer;
 
-pub(crate) use block::{Block, Cells, Ids, append_span, span, spanned};
+pub(crate) use block::{Block, Cells, Ids, Origin, append_span, span, spanned};
 pub(crate) use builder::{BLOCK_ROWS, Builder, ColumnBuilder, PendingBlock, Row, TILE_ROWS};
 pub use file::Rows;
 pub(crate) use file::{InputColumn, check_column};

@@ -49,6 +49,9 @@ pub(super) struct Suspect {
     pub is_bare: bool,
     /// Whether it is nothing but its mark and numbers.
     pub has_only_numbers: bool,
+    /// Whether it has a text that is no label and no code, and that the row above lacks.
+    pub has_own_text: bool,
+    is_statistic: bool,
     amounts: Vec<(usize, Amount)>,
     units: Vec<usize>,
 }
@@ -87,6 +90,7 @@ impl Suspect {
             (_, Some(Label { group, .. })) if group.is_empty() || above.iter().any(|cell| cell == group) => {
                 Claim::Strong
             }
+            (_, Some(Label { is_statistic: true, .. })) => Claim::OwnRow,
             _ => Claim::Weak,
         };
         let stars = match mark {
@@ -103,6 +107,8 @@ impl Suspect {
             is_bare: blanks > 0 && (!is_label_late || blanks >= texts || claim == Claim::Strong),
             leaves_blank: blanks > 0,
             has_only_numbers: texts == 1,
+            has_own_text: mark == Mark::Gap && own_texts.iter().any(|&length| length > LONGEST_UNIT),
+            is_statistic: label.as_ref().is_some_and(|label| label.is_statistic),
             level: TotalLevel { stars, place: label.map(|label| label.place), filled },
             amounts,
             units: columns
@@ -128,6 +134,11 @@ impl Suspect {
 
     pub fn begins_with_label(&self) -> bool {
         matches!(self.mark, Mark::Label(column) if self.level.filled.first() == Some(&column))
+    }
+
+    /// Whether it is a label that begins its row and names no stranger, followed by nothing but numbers.
+    pub fn is_plain_total(&self) -> bool {
+        self.claim == Claim::Strong && self.begins_with_label() && self.has_only_numbers
     }
 
     pub fn is_zero(&self) -> bool {
@@ -165,7 +176,15 @@ impl Suspect {
         let is_all_sums = agreements.iter().all(|&agreement| agreement == Agreement::Sum);
         // With nothing blank, only its sums tell it from a row of data.
         let is_like_data = !self.leaves_blank && !matches!(self.mark, Mark::Stars(_));
-        if has(Agreement::Beyond) || has(Agreement::Among) || (is_like_data && !is_all_sums) {
+        // A pivot table's total has sums beside means and ratios.
+        let is_pivot_total = self.is_plain_total() && has(Agreement::Sum) && scope.rows > 1;
+        if has(Agreement::Beyond) {
+            Finding::Contradicts
+        } else if is_like_data && is_pivot_total {
+            Finding::AddsUp
+        } else if self.is_statistic && !agreements.is_empty() && !has(Agreement::Among) {
+            Finding::Agrees
+        } else if has(Agreement::Among) || (is_like_data && !is_all_sums) {
             Finding::Contradicts
         } else if has(Agreement::Sum) && scope.rows > 1 {
             Finding::AddsUp
@@ -191,10 +210,8 @@ impl Suspect {
             .iter()
             .filter_map(|&(column, amount)| Some((self.agreement(scope, column, amount)?, column, amount)));
         let fault = match compared.min_by_key(|(agreement, ..)| *agreement) {
-            Some((Agreement::Sum, ..)) => Fault::new(
-                "the row may be a total or data",
-                "set totals = \"drop\" if such rows are totals, or \"keep\" if they are data",
-            ),
+            Some((Agreement::Sum, ..)) => undecided(),
+            Some((Agreement::Statistic, ..)) if self.is_zero() => undecided(),
             Some((_, column, amount)) => {
                 let mut units = self.units.iter().copied().map(Some).chain([None]);
                 let sum = units.find_map(|unit| scope.sums(column, unit)).map(|sums| sums.spelled(amount));
@@ -210,4 +227,11 @@ impl Suspect {
         };
         rows.locate(fault, block.origin(row))
     }
+}
+
+fn undecided() -> Fault {
+    Fault::new(
+        "the row may be a total or data",
+        "set totals = \"drop\" if such rows are totals, or \"keep\" if they are data",
+    )
 }

@@ -140,7 +140,14 @@ impl<'a> Search<'a> {
             };
             let has_number =
                 (0..self.rows.inputs.len()).any(|column| Amount::of(block.cells(column).at(row)).is_some());
-            if has_number || stars > 0 {
+            // Such as "4h 30m", which cannot be added up.
+            let is_last_label = matches!(mark, Mark::Label(0)) && origin.row == self.rows.count();
+            let has_digits = || {
+                (1..self.rows.inputs.len()).any(|column| {
+                    block.cells(column).at(row).spelling().first().is_some_and(u8::is_ascii_digit)
+                })
+            };
+            if has_number || stars > 0 || (is_last_label && has_digits()) {
                 marked.push(Marked { row: origin.row, mark });
             }
         }

@@ -27,12 +27,18 @@ pub(super) fn set_aside(rows: Rows, styled_lines: &[u64], options: &Options) -> 
     if mode == TotalsMode::Keep || rows.inputs.len() < 2 {
         return Ok(rows);
     }
-    let totals = find_totals(&rows, styled_lines, mode)?;
     let Some(last) = rows.last_block()? else { return Ok(rows) };
-    // Below a total it is plain that the data has ended.
-    let mut remarks = footer::lines(&last, rows.inputs.len());
-    if totals.last() != Some(&(rows.count() - remarks as u64)) {
-        remarks = footer::lines_about_report(&last, rows.inputs.len());
+    let data_end = rows.count() - footer::lines(&last, rows.inputs.len()) as u64;
+    let totals = find_totals(&rows, styled_lines, mode, data_end)?;
+    // Only below a total is it plain that the data has ended.
+    let remarks = match totals.last() {
+        Some(&total) if total >= data_end => (rows.count() - total) as usize,
+        _ => footer::lines_about_report(&last, rows.inputs.len()),
+    };
+    for row in last.rows() - remarks..last.rows() {
+        if let Some(fault) = footer::shortfall(&last, row, rows.count() - remarks as u64) {
+            return Err(rows.locate(fault, last.origin(row)).into());
+        }
     }
     if totals.is_empty() && remarks == 0 {
         return Ok(rows);
@@ -45,14 +51,14 @@ pub(super) fn set_aside(rows: Rows, styled_lines: &[u64], options: &Options) -> 
     Ok(rows)
 }
 
-/// The numbers of the rows that are totals, sorted.
-fn find_totals(rows: &Rows, styled_lines: &[u64], mode: TotalsMode) -> Result<Vec<u64>> {
+/// The numbers of the rows that are totals, sorted. A footer may follow the row `data_end`.
+fn find_totals(rows: &Rows, styled_lines: &[u64], mode: TotalsMode, data_end: u64) -> Result<Vec<u64>> {
     let marked = marks::find(rows, styled_lines)?;
     if marked.is_empty() {
         return Ok(Vec::new());
     }
     let columns = Columns::survey(rows, &marked)?;
-    let walk = |subtotals| Walk::new(rows, &marked, &columns, mode, subtotals).totals();
+    let walk = |subtotals| Walk::new(rows, &marked, &columns, mode, subtotals, data_end).totals();
     // A row "North, Result" that fills every cell is data, unless the total adds up only without it.
     walk(Subtotals::LeaveBlanks).or_else(|error| walk(Subtotals::MayFillAll).or(Err(error)))
 }

@@ -8,8 +8,9 @@ use super::check::{Claim, Finding, Suspect};
 use super::columns::Columns;
 use super::marks::{Mark, Marked};
 use super::scopes::{MOST_LEVELS, Scopes, TotalLevel};
+use super::words::Place;
 use crate::error::Result;
-use crate::rows::{Block, Format, Rows};
+use crate::rows::{Block, Format, Origin, Rows};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Subtotals {
@@ -44,6 +45,8 @@ struct Found {
     kept: Vec<(TotalLevel, Fault)>,
     /// For the first total that is not zero.
     needs_rows: Option<Fault>,
+    /// The last total, if it begins with a label that names no group.
+    grand_total: Option<Origin>,
 }
 
 pub(super) struct Walk<'a> {
@@ -52,6 +55,8 @@ pub(super) struct Walk<'a> {
     columns: &'a Columns,
     mode: TotalsMode,
     subtotals: Subtotals,
+    /// The number of the last row that is no footer.
+    data_end: u64,
     scopes: Scopes,
     /// The last unmarked row.
     above: Vec<Vec<u8>>,
@@ -65,9 +70,10 @@ impl<'a> Walk<'a> {
         columns: &'a Columns,
         mode: TotalsMode,
         subtotals: Subtotals,
+        data_end: u64,
     ) -> Self {
         let (scopes, above, found) = Default::default();
-        Self { rows, marked, columns, mode, subtotals, scopes, above, found }
+        Self { rows, marked, columns, mode, subtotals, data_end, scopes, above, found }
     }
 
     /// The numbers of the rows that are totals, sorted.
@@ -78,14 +84,20 @@ impl<'a> Walk<'a> {
         for index in in_order(self.rows.blocks.len(), goes_up) {
             self.walk_block(&self.rows.spool.load(&self.rows.blocks[index])?, goes_up)?;
         }
-        let Found { mut totals, has_proof, unproved, doubt, ends_in_doubt, kept, needs_rows } = self.found;
+        let Found { mut totals, has_proof, unproved, doubt, ends_in_doubt, kept, needs_rows, grand_total } =
+            self.found;
         let has_no_data = totals.len() as u64 == self.rows.count();
         let like_a_total = kept.into_iter().find(|(level, _)| self.scopes.has_totals_of(level));
+        let overtaken = grand_total
+            .filter(|total| !goes_up && totals.last() == Some(&total.row) && total.row < self.data_end);
         let faults = [
             like_a_total.map(|(_, fault)| fault),
             doubt.filter(|_| has_proof || (ends_in_doubt && !goes_up)),
             unproved.filter(|_| !has_proof && !has_no_data),
             needs_rows.filter(|_| has_no_data && self.mode == TotalsMode::Check),
+            overtaken
+                .filter(|_| self.mode == TotalsMode::Check)
+                .map(|total| self.rows.locate(rows_below_total(), total)),
         ];
         if let Some(fault) = faults.into_iter().flatten().next() {
             return Err(fault.into());
@@ -165,7 +177,7 @@ impl<'a> Walk<'a> {
             is_repeated: scopes.last().is_some_and(|all| suspect.is_repeated_in(all)),
             exceeds_all: scopes.last().is_some_and(|all| suspect.exceeds(all)),
             has_own_code: scopes.last().is_some_and(|all| suspect.has_own_code(all)),
-            is_last: block.origin(row).row == self.rows.count(),
+            is_last: block.origin(row).row >= self.data_end,
             has_proof: self.found.has_proof,
         };
         // Its own level's rows, or all rows for the first of its level.
@@ -195,6 +207,8 @@ impl<'a> Walk<'a> {
         if findings.last() == Some(&Finding::AddsUp) && !found.ends_in_doubt {
             found.doubt = None;
         }
+        let is_grand = suspect.level.place == Some(Place::Alone) && suspect.begins_with_label();
+        found.grand_total = is_grand.then(|| block.origin(row));
         found.totals.push(block.origin(row).row);
         self.scopes.close(suspect.level);
         Ok(true)
@@ -219,12 +233,14 @@ fn verdict(suspect: &Suspect, evidence: &Evidence, mode: TotalsMode) -> Verdict 
     let looks_like_total = suspect.is_bare && suspect.mark != Mark::Gap;
     let may_be_chance = !evidence.is_telling && !evidence.has_proof;
     let may_name_itself = evidence.has_own_code || matches!(suspect.mark, Mark::Label(_));
+    let is_odd_as_data = suspect.is_plain_total() || (evidence.exceeds_all && suspect.begins_with_label());
     match (suspect.claim, evidence.finding) {
         (Claim::Certain, Finding::Contradicts) if mode == TotalsMode::Check => Verdict::Wrong,
         (Claim::Certain, _) => Verdict::Proved,
         (Claim::OwnRow, _) => Verdict::Data,
         _ if looks_like_total && mode == TotalsMode::Drop => Verdict::Total,
         (Claim::Star, _) if may_be_chance => Verdict::Data,
+        (_, Finding::AddsUp) if suspect.has_own_text && !evidence.has_proof => Verdict::Unproved,
         (Claim::Weak, Finding::AddsUp) if may_be_chance && may_name_itself => Verdict::Unproved,
         (_, Finding::AddsUp) if may_be_chance && !suspect.leaves_blank && !suspect.has_only_numbers => {
             Verdict::Unproved
@@ -235,12 +251,17 @@ fn verdict(suspect: &Suspect, evidence: &Evidence, mode: TotalsMode) -> Verdict 
             Verdict::Total
         }
         (_, Finding::Agrees | Finding::Open) if looks_like_total => Verdict::Unproved,
-        (Claim::Strong, _) if evidence.exceeds_all && evidence.is_last && suspect.begins_with_label() => {
-            Verdict::Doubtful
-        }
+        (Claim::Strong, _) if evidence.is_last && is_odd_as_data => Verdict::Doubtful,
         _ if looks_like_total || evidence.is_repeated => Verdict::Doubtful,
         _ => Verdict::Data,
     }
+}
+
+fn rows_below_total() -> Fault {
+    Fault::new(
+        "rows follow the total, and may be a footer or another table",
+        "export the table alone, or set totals = \"drop\" if they are more of its rows",
+    )
 }
 
 fn in_order(count: usize, goes_up: bool) -> impl Iterator<Item = usize> {

@@ -3,7 +3,7 @@
 use erpipe_model::value::Value;
 
 /// What spreadsheets and reports call a total, in the languages of their commonest users.
-const LABELS: [&str; 30] = [
+const LABELS: [&str; 39] = [
     "total",
     "totals",
     "subtotal",
@@ -34,6 +34,29 @@ const LABELS: [&str; 30] = [
     "celkem",
     "yhteensä",
     "i alt",
+    "overall",
+    "toplam",
+    "Итого",
+    "ИТОГО",
+    "Всего",
+    "合计",
+    "总计",
+    "合計",
+    "Σ",
+];
+/// What a report works out in place of a sum. Each is also an everyday word, so it needs a group or a total beside it.
+pub(super) const STATISTICS: [&str; 11] = [
+    "average",
+    "avg",
+    "mean",
+    "minimum",
+    "min",
+    "maximum",
+    "max",
+    "count",
+    "durchschnitt",
+    "mittelwert",
+    "anzahl",
 ];
 /// What stands beside such a word and names no group.
 const QUALIFIERS: [&str; 8] = ["grand", "overall", "sub", "net", "report", "final", "général", "total"];
@@ -57,6 +80,8 @@ pub(super) enum Place {
 pub(super) struct Label<'a> {
     pub place: Place,
     pub stars: usize,
+    /// Whether its word is one of the [`STATISTICS`].
+    pub is_statistic: bool,
     /// What else it says: the name of a group, or the rest of a name such as "Total Energies".
     pub group: &'a [u8],
 }
@@ -70,22 +95,30 @@ pub(super) fn label(value: Value<'_>) -> Option<Label<'_>> {
     let text = text.trim_ascii();
     let stars = text.iter().take_while(|&&byte| byte == b'*').count();
     if stars > 0 {
-        let label = Label { place: Place::First, stars, group: text[stars..].trim_ascii() };
+        let label =
+            Label { place: Place::First, stars, is_statistic: false, group: text[stars..].trim_ascii() };
         return text.get(stars).is_none_or(|&byte| byte == b' ').then_some(label);
     }
     let text = text.strip_suffix(b":").unwrap_or(text);
-    let is_word = |word: &&[u8]| word.first().is_some_and(u8::is_ascii_alphabetic) && is_among(&LABELS, word);
+    let is_word =
+        |word: &&[u8]| word.first().is_some_and(|first| !first.is_ascii_digit()) && is_among(&LABELS, word);
     let mut words = text.split(|&byte| byte == b' ');
+    let mut is_statistic = false;
     let (place, group) = if is_word(&text) {
         (Place::Alone, &text[..0])
     } else if let Some(word) = words.next().filter(is_word) {
         (Place::First, text[word.len()..].trim_ascii())
     } else {
-        (Place::Last, text[..text.len() - words.next_back().filter(is_word)?.len()].trim_ascii())
+        let word = words.next_back()?;
+        is_statistic = is_among(&STATISTICS, word);
+        if !is_statistic && !is_word(&word) {
+            return None;
+        }
+        (Place::Last, text[..text.len() - word.len()].trim_ascii())
     };
     Some(match is_among(&QUALIFIERS, group) {
-        true => Label { place: Place::Alone, stars, group: &[] },
-        false => Label { place, stars, group },
+        true => Label { place: Place::Alone, stars, is_statistic, group: &[] },
+        false => Label { place, stars, is_statistic, group },
     })
 }
 
