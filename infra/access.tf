@@ -34,9 +34,9 @@ locals {
     }
     snowpipe = {
       landing = ["list"]
-      get     = ["config/*", "jobs/*", "ready/*", "state/*", "work/*"]
-      put     = ["exports/*", "jobs/convert/*", "ready/*", "state/*"]
-      delete  = ["jobs/*", "work/*"]
+      get     = ["config/*", "jobs/*", "ready/*", "staged/*", "state/*", "work/*"]
+      put     = ["exports/*", "jobs/convert/*", "ready/*", "staged/*", "state/*"]
+      delete  = ["exports/*", "jobs/*", "ready/*", "staged/*", "work/*"]
       secrets = ["snowflake"]
     }
   }
@@ -46,7 +46,7 @@ locals {
     landing = []
     get     = ["exports/*"]
     put     = []
-    delete  = ["exports/*", "ready/*", "state/*"]
+    delete  = ["state/*"]
     secrets = []
   }
 

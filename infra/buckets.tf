@@ -30,5 +30,5 @@ module "lake" {
   protected = var.protect_data
 
   # A dropped generation can be restored for a while, and then its excluded columns are gone too.
-  keep_deleted_days = { "work/" = 1, "jobs/" = 1, "ready/" = 30, "exports/" = 30 }
+  keep_deleted_days = { "work/" = 1, "jobs/" = 1, "staged/" = 1, "ready/" = 30, "exports/" = 30 }
 }

@@ -78,7 +78,7 @@ fn the_model_the_store_and_the_infor_client_build_no_arrow_or_parquet() {
 #[test]
 fn only_the_model_spells_the_folders_of_the_lake() {
     for (path, code) in sources("") {
-        for folder in ["state/", "ready/", "work/", "jobs/", "exports/", "config/"] {
+        for folder in ["state/", "ready/", "work/", "jobs/", "exports/", "staged/", "config/"] {
             let is_spelled = code.contains(&format!("\"{folder}"));
             assert!(!is_spelled || path.starts_with("lib/model/src/keys/"), "{path} spells {folder}");
         }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use erpipe_aws::Location;
 
 /// Keeps exact Snowflake tables of the files that Infor M3 and SAP drop in S3.
 ///
-/// Every row arrives exactly once with its exact values, or its file fails with a message that names the cause.
+/// Every row arrives exactly once with its exact values, and a table is either right or erpipe says that it is not.
 #[derive(Parser)]
 #[command(
     name = "erpipe",
@@ -47,17 +48,27 @@ pub enum Command {
     /// Show a table's columns: field, name, type, key and description
     #[command(after_help = "Example:\n  erpipe schema acme/sap/EKPO --lake lake --format csv")]
     Schema(SchemaArgs),
-    /// Try failed files and dead letters again, or dismiss a file
+    /// Try failed files and dead letters again, accept a held file, or dismiss one
     #[command(
-        after_help = "Examples:\n  erpipe replay s3://landing --lake s3://lake\n  erpipe replay --lake lake --dismiss acme/m3/MITMAS/7.json --reason \"test upload\""
+        after_help = "Examples:\n  erpipe replay s3://landing --lake s3://lake\n  erpipe replay --lake lake --dismiss acme/m3/MITMAS/7.json --reason \"test upload\"\n  erpipe replay landing --lake lake --accept acme/sap/MARA.csv --reason \"archived in SAP\""
     )]
     Replay(ReplayArgs),
+    /// Take a loaded file out of its table, its exports and every rebuild
+    #[command(
+        after_help = "Example:\n  erpipe retract acme/m3/OCUSMA/7.json --lake lake --reason \"from the test system\""
+    )]
+    Retract(RetractArgs),
+    /// Say that the source has sent a whole table again, so that the rows which it left out are gone
+    #[command(
+        after_help = "Example:\n  erpipe reload --lake lake --table acme/m3/MITMAS --since 2026-09-21T14:40:00Z"
+    )]
+    Reload(ReloadArgs),
     /// Load a table anew under today's settings, and switch its views once it is whole
     #[command(
-        after_help = "Examples:\n  erpipe rebuild landing --lake lake --table acme/m3/OOLINE --dry-run\n  erpipe rebuild --lake lake --table OOLINE --drop-old"
+        after_help = "Examples:\n  erpipe rebuild landing --lake lake --table acme/m3/OOLINE --dry-run\n  erpipe rebuild --lake lake --table OOLINE --abort\n  erpipe rebuild --lake lake --table OOLINE --drop-old"
     )]
     Rebuild(RebuildArgs),
-    /// Compare each file's rows as landed, as published and in Snowflake
+    /// Compare each file's rows as landed, as published and in Snowflake, and check the views
     #[command(after_help = "Example:\n  erpipe reconcile s3://landing --lake s3://lake --tenant acme --mend")]
     Reconcile(ReconcileArgs),
     /// Check or show the settings
@@ -191,15 +202,53 @@ pub struct SchemaArgs {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("decision").args(["accept", "dismiss"]).requires("reason"))]
 pub struct ReplayArgs {
     #[command(flatten)]
     pub run: RunArgs,
     /// End this landing key's failure without loading it. May be repeated
-    #[arg(long, value_name = "KEY", requires = "reason")]
+    #[arg(long, value_name = "KEY")]
     pub dismiss: Vec<String>,
-    /// Why the file is dismissed, for the ledger
-    #[arg(long, requires = "dismiss", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    /// Load this landing key's last held version as it is. May be repeated
+    #[arg(long, value_name = "KEY")]
+    pub accept: Vec<String>,
+    /// Why the file is dismissed or accepted, for the ledger
+    #[arg(long, requires = "decision", value_parser = NonEmptyStringValueParser::new())]
     pub reason: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RetractArgs {
+    /// The file's key in landing, as `_file` has it
+    pub key: String,
+    /// Which version, where several of the key's have loaded. Without it, they are listed
+    #[arg(long, value_name = "ID")]
+    pub version: Option<String>,
+    /// Why, for the record
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    pub reason: String,
+    #[command(flatten)]
+    pub locations: Locations,
+}
+
+#[derive(Args)]
+#[command(mut_arg("table", |table| table.required(true)))]
+pub struct ReloadArgs {
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    /// When the first file of the full load landed, or just before, with its offset or Z
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    pub since: jiff::Timestamp,
+    #[command(flatten)]
+    pub locations: Locations,
+}
+
+/// A time without an offset could be hours off, and would then keep deleted rows or lose loaded ones.
+fn instant(text: &str) -> Result<jiff::Timestamp, &'static str> {
+    let with_offset = text.strip_suffix(" UTC").map_or(text.to_owned(), |time| format!("{time}Z"));
+    with_offset.parse().map_err(
+        |_| "expected a time with its offset, such as 2026-09-21T14:40:00Z or 2026-09-21T16:40+02:00",
+    )
 }
 
 #[derive(Args)]
@@ -212,11 +261,17 @@ pub struct RebuildArgs {
     /// Name the columns anew, instead of keeping their names
     #[arg(long)]
     pub rename: bool,
-    /// Switch even if files that loaded before are gone from landing, and so give up their rows
+    /// Switch even if files that loaded before are gone from landing or give fewer rows, and so give up those rows
     #[arg(long)]
     pub allow_missing: bool,
+    /// On a deployment, convert the files on this machine instead of in the functions
+    #[arg(long)]
+    pub local: bool,
+    /// Give up the rebuild that is under way, and delete what it has written
+    #[arg(long, conflicts_with_all = ["rename", "dry_run", "drop_old", "local"])]
+    pub abort: bool,
     /// Instead of rebuilding, delete the generations before the live one, in Snowflake too
-    #[arg(long, conflicts_with_all = ["rename", "allow_missing"])]
+    #[arg(long, conflicts_with_all = ["rename", "allow_missing", "local"])]
     pub drop_old: bool,
     /// How long Snowpipe gets before the rest is loaded with COPY
     #[arg(long, value_name = "SECONDS", default_value = "300")]
@@ -227,7 +282,7 @@ pub struct RebuildArgs {
 pub struct ReconcileArgs {
     #[command(flatten)]
     pub run: RunArgs,
-    /// Load with COPY what Snowflake lacks
+    /// Load with COPY what Snowflake lacks, remove what is left of retracted files, and make stale views anew
     #[arg(long)]
     pub mend: bool,
     /// Print JSON, with every file

@@ -7,7 +7,7 @@ use erpipe_model::text::nearest;
 use erpipe_model::{Scope, TableId};
 use erpipe_pipeline::config::{Config, ConfigFolder};
 use erpipe_pipeline::{Lake, Pipeline};
-use erpipe_store::Store;
+use erpipe_store::{Folder, Store};
 use erpipe_warehouse::snowflake::Snowflake;
 
 use crate::arguments::{Locations, RunArgs, ScopeArgs};
@@ -73,7 +73,10 @@ pub fn open_landing(location: &Location, lake: &Lake) -> Result<Arc<dyn Store>> 
             "the lake lies inside landing, where its files would be taken for landed ones; give it a place of its own",
         ));
     }
-    Ok(landing)
+    Ok(match location {
+        Location::Folder(path) => Arc::new(Folder::new(path).apart_from(lake.store.url(""))),
+        Location::Bucket { .. } => landing,
+    })
 }
 
 impl RunArgs {

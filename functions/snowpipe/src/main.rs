@@ -30,6 +30,9 @@ fn sweep(context: &Context, grace: i64, invocation: &mut Invocation) -> Result<(
     for key in &sweep.mended {
         tracing::info!(key, "loaded with COPY");
     }
+    for views in &sweep.mended_views {
+        tracing::warn!("made anew: {views}");
+    }
     for reason in &sweep.unreconciled {
         tracing::warn!("{reason}");
     }

@@ -14,7 +14,7 @@ from emulators.snowflake.engine import Engine
 from emulators.snowflake.files import Files
 from emulators.snowflake.loading import Loader
 from emulators.snowflake.pipes import Pipes
-from emulators.snowflake.results import Result, SqlError, spell
+from emulators.snowflake.results import Column, Result, Row, SqlError, spell
 from emulators.snowflake.stages import Stages
 from emulators.snowflake.syntax import (
     IDENTIFIER,
@@ -26,6 +26,7 @@ from emulators.snowflake.syntax import (
     parts_of,
     pattern,
     split_statements,
+    text_of,
 )
 
 K = TypeVar("K")
@@ -42,6 +43,7 @@ _DYNAMIC_OPTIONS = pattern(
     rf"\s*=\s*(?:{STRING}|{IDENTIFIER})"
 )
 _COLUMN_TYPES = pattern(rf"{STRING}|(?<=[(,])\s*(?P<name>{IDENTIFIER}) \w+(?:\([\d,\s]+\))?")
+_COMMENT = pattern(rf"\bCOMMENT\s*=\s*(?P<text>{STRING})|{STRING}|\"[^\"]*\"")
 _ADMINISTRATION = (
     r"(?:CREATE (?:OR REPLACE )?|ALTER )(?:ROLE|USER|WAREHOUSE)\b.*"
     r"|(?:GRANT|REVOKE|USE ROLE|USE WAREHOUSE)\b.*"
@@ -64,6 +66,8 @@ class Account:
         self.loader = Loader(self.engine, self.stages)
         self.pipes = Pipes(aws, self.stages, self.loader, seed)
         self.dynamic_tables: set[Name] = set()
+        # The comment and the statement of each view and dynamic table.
+        self._definitions: dict[Name, tuple[str, str]] = {}
         self._last_result = Result.status()
         handlers: dict[str, Callable[[Parts], Result | None]] = {
             _ADMINISTRATION: lambda _: None,
@@ -74,6 +78,7 @@ class Account:
             _CREATE % "FILE FORMAT" + "(?P<options>.*)": self._create_file_format,
             _CREATE % "PIPE" + _BEFORE_AS: self._create_pipe,
             _CREATE % "VIEW|DYNAMIC TABLE" + _BEFORE_AS: self._create_view,
+            rf"SHOW (VIEWS|DYNAMIC TABLES) IN DATABASE ({IDENTIFIER})": self._show_views,
             _DROP % "STAGE|FILE FORMAT|PIPE": self._drop,
             _DROP % "VIEW|DYNAMIC TABLE": self._drop_view,
             _DROP % "TABLE": self._drop_table,
@@ -154,8 +159,22 @@ class Account:
             head = _COLUMN_TYPES.sub(lambda column: column["name"] or column[0], head)
         create = f"CREATE {parts['replace'] or ''}VIEW {parts['keep'] or ''}"
         self.engine.run(f"{create}{name} {head} AS {parts['body']}")
+        comments = [found["text"] for found in _COMMENT.finditer(parts["head"]) if found["text"]]
+        self._definitions[name] = (text_of(comments[0]) if comments else "", parts[0])
         if dynamic:
             self.dynamic_tables.add(name)
+
+    def _show_views(self, parts: Parts) -> Result:
+        """Only some of the columns, and not in Snowflake's order."""
+        database, dynamic = parts_of(parts[2])[0], parts[1].upper() != "VIEWS"
+        rows: list[Row] = [
+            (name.name, name.schema, comment, text)
+            for name, (comment, text) in self._definitions.items()
+            if name.database == database
+            and (name in self.dynamic_tables) == dynamic
+            and self.engine.is_view(name)
+        ]
+        return Result([Column(name) for name in ("name", "schema_name", "comment", "text")], rows)
 
     def _drop(self, parts: Parts) -> None:
         name, kind = self._in_schema(parts), parts["kind"].split()[0].upper()

@@ -20,12 +20,14 @@ fn every_layout_gives_the_same_rows() {
 
 #[test]
 fn names_of_files_do_not_matter_and_empty_files_add_nothing() {
-    let record = r#"{"N":1}"#;
     let keys = ["t/with space.csv", "T/2031/07/deep.JSON", "T/x=y+z.parquet"];
-    let case = keys.iter().fold(table("plain", "T"), |case, key| case.named(key, record));
+    let case = keys
+        .iter()
+        .zip(1..)
+        .fold(table("plain", "T"), |case, (key, n)| case.named(key, format!(r#"{{"N":{n}}}"#)));
     let case =
         ["T/_SUCCESS", "T/.hidden", "T/upload.tmp"].iter().fold(case, |case, key| case.named(key, "{"));
-    check([case.file("").file("[ ]").file("\r\n").rows(&["1", "1", "1"])]);
+    check([case.file("").file("[ ]").file("\r\n").rows(&["1", "2", "3"])]);
 }
 
 #[test]

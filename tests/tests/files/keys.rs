@@ -124,7 +124,11 @@ fn a_built_in_key_never_makes_one_row_of_several() {
             .file(r#"{"MATNR":"B","NOTE":"x"}{"MATNR":"B","NOTE":"y"}"#)
             .fails(&["WERKS"]),
         materials().named("MARC.csv", joined).current("count(*)", &["2"]),
-        materials().named("MARC.csv", by_plant).named("MARC.txt", joined).fails(&["snapshot", "same"]),
+        materials().named("MARC.csv", by_plant).named("MARC.txt", joined).fails(&[
+            "key guard",
+            "line 3",
+            "MATNR",
+        ]),
     ]);
 }
 

@@ -101,7 +101,7 @@ impl Timeline {
 
 fn snapshot_case(seed: u64) -> Case {
     let (mut random, mut timeline) = (Rng::with_seed(seed), Timeline::default());
-    let mut case = table("plain", "T").settings("key = ['K']");
+    let mut case = table("plain", "T").settings("key = ['K']\nguards_off = ['shrink']");
     for second in 1..=FILES {
         let (is_snapshot, mut file) = (random.bool(), String::new());
         for key in 0..KEYS {

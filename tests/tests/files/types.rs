@@ -27,7 +27,7 @@ fn columns_come_go_and_gain_decimals_between_files() {
             .file(r#"{"N":" "}"#)
             .names("N")
             .rows(&["8", "0.5", "0.0625", "NULL"]),
-        plain(r#"{"A":"x"}"#).file(r#"{"B":1}"#).file(r#"{"A":2.00}"#).rows(&[
+        plain(r#"{"A":"x"}"#).file(r#"{"A":null,"B":1}"#).file(r#"{"A":2.00}"#).rows(&[
             "'x' | NULL",
             "NULL | 1",
             "'2.00' | NULL",

@@ -45,13 +45,6 @@ fn the_same_bytes_as_the_version_before_are_skipped() {
 }
 
 #[test]
-fn the_same_bytes_under_another_key_are_loaded() {
-    let site = Site::default();
-    site.land(KEY, record("A")).land("nord/plain/T/b.json", record("A")).run().ok();
-    assert_eq!(site.query(LOADED), ["'A'", "'A'"]);
-}
-
-#[test]
 fn overwrites_with_the_same_size_and_time_are_seen_and_keep_their_order() {
     let site = Site::default();
     site.configure("key = [\"K\"]");

@@ -67,9 +67,9 @@ fn names_are_kept_unless_new_ones_are_asked_for() {
 fn a_file_that_now_fails_blocks_the_switch_until_the_settings_take_it() {
     let site = retyped("two");
     rebuild(&site, &["--allow-missing"]).ends(1, &[SECOND, "loaded before"]);
-    site.land("nord/plain/T/c.csv", "N,V\n3,z\n").run().ends(1, &[SECOND]);
-    assert_eq!(site.query(NUMBERS), ["'01'", "'two'"]);
-    let status = json(&site.erpipe(&["status", "--json"]).ends(1, &[]));
+    site.land("nord/plain/T/c.csv", "N,V\n3,z\n").run().ok();
+    assert_eq!(site.query(NUMBERS), ["'01'", "'two'", "'3'"]);
+    let status = json(&site.erpipe(&["status", "--json"]).ok());
     assert_eq!(["generation", "rebuilding"].map(|field| status["tables"][0][field].clone()), [1, 2]);
     rebuild(&site, &["--drop-old"]).ends(2, &["being rebuilt"]);
 

@@ -95,12 +95,12 @@ fn a_corrected_upload_clears_the_failure() {
 }
 
 #[test]
-fn uploading_the_last_good_version_again_clears_the_failure() {
+fn uploading_the_last_good_version_again_brings_no_rows_of_the_failed_one() {
     let site = site_with("types.N = \"integer\"");
     site.land(KEY, GOOD).run().ok();
     site.land(KEY, BAD).run().ends(1, &[]);
     site.land(KEY, GOOD).run().ok();
-    assert_eq!(site.troubles(0), [""; 0]);
+    assert_eq!(site.troubles(1), [format!("failed {KEY}")]);
     assert_eq!(site.query(NUMBERS), ["1"]);
 }
 

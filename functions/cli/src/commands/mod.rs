@@ -7,7 +7,9 @@ mod ion;
 mod rebuild;
 mod reconcile;
 mod reference;
+mod reload;
 mod replay;
+mod retract;
 mod run;
 mod schema;
 mod snowflake;
@@ -25,6 +27,8 @@ pub fn dispatch(command: Command) -> Result<ExitStatus> {
         Command::Status(arguments) => status::status(&arguments),
         Command::Schema(arguments) => schema::schema(arguments),
         Command::Replay(arguments) => replay::replay(&arguments),
+        Command::Retract(arguments) => retract::retract(&arguments),
+        Command::Reload(arguments) => reload::reload(&arguments),
         Command::Rebuild(arguments) => rebuild::rebuild(&arguments),
         Command::Reconcile(arguments) => reconcile::reconcile(&arguments),
         Command::Config(ConfigCommand::Check(locations)) => config::check(&locations),

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use erpipe_model::text::printable;
 use erpipe_model::{Column, TableId};
-use erpipe_pipeline::Lake;
-use erpipe_pipeline::operate::{self, RebuildOptions, Rebuilt};
+use erpipe_pipeline::operate::{self, Converters, RebuildOptions, Rebuilt};
 use erpipe_pipeline::steps::Publisher;
+use erpipe_pipeline::{Lake, Pipeline};
 use erpipe_store::Folder;
 
 use crate::arguments::{RebuildArgs, ScopeArgs};
@@ -26,11 +26,18 @@ pub fn rebuild(arguments: &RebuildArgs) -> Result<ExitStatus> {
         }
         return Ok(ExitStatus::Success);
     }
+    if arguments.abort {
+        for table in &tables {
+            abort(&lake, table, arguments.allow_missing)?;
+        }
+        return Ok(ExitStatus::Success);
+    }
     let pipeline = arguments.run.pipeline(lake)?;
     let options = RebuildOptions {
         renames: arguments.rename,
         allows_missing: arguments.allow_missing,
         patience: Duration::from_secs(arguments.wait),
+        converters: converters(&pipeline, arguments)?,
     };
     let mut status = ExitStatus::Success;
     for table in &tables {
@@ -43,6 +50,19 @@ pub fn rebuild(arguments: &RebuildArgs) -> Result<ExitStatus> {
         status = status.max(report(table, &rebuilt, arguments.dry_run)?);
     }
     Ok(status)
+}
+
+/// Terraform lists the queues in the settings of a lake that has functions. Those know no other settings.
+fn converters(pipeline: &Pipeline, arguments: &RebuildArgs) -> Result<Converters> {
+    let is_deployed = !pipeline.lake.config.current()?.shared()?.settings.dead_letter_queues.is_empty();
+    let is_in_buckets =
+        [&pipeline.landing, &pipeline.lake.store].iter().all(|store| store.url("").starts_with("s3://"));
+    let has_own_settings = arguments.run.locations.config.is_some();
+    Ok(if is_deployed && is_in_buckets && !has_own_settings && !arguments.local {
+        Converters::Functions
+    } else {
+        Converters::Local
+    })
 }
 
 fn tables_of_one_tenant(lake: &Lake, scope: &ScopeArgs) -> Result<Vec<TableId>> {
@@ -79,10 +99,21 @@ fn report(table: &TableId, rebuilt: &Rebuilt, is_dry_run: bool) -> Result<ExitSt
         (false, true) => format!("The views of {table} now show g{generation}."),
         (false, false) if generation == rebuilt.previous => format!("The rebuild of {table} has not begun."),
         (false, false) => format!(
-            "The views of {table} have not switched. New files go to g{generation}, and show once a rebuild has finished."
+            "The views of {table} stay on g{}, which goes on taking files. Run this again to go on with g{generation}, or give it up with --abort.",
+            rebuilt.previous
         ),
     })?;
     Ok(status.max(ExitStatus::failure_if(!switches)))
+}
+
+fn abort(lake: &Lake, table: &TableId, allows_missing: bool) -> Result<()> {
+    let snowflake = locations::snowflake(lake);
+    let was_under_way = lake.history.list(table)?.building().is_some();
+    let dropped = operate::abort(Publisher::new(lake, &snowflake), table, allows_missing)?;
+    if dropped.is_empty() && !was_under_way {
+        return print(format!("{table} is not being rebuilt."));
+    }
+    print(format!("The rebuild of {table} is given up, and what it wrote is deleted."))
 }
 
 fn drop_old(lake: &Lake, table: &TableId, is_dry_run: bool) -> Result<()> {

@@ -20,15 +20,20 @@ pub fn reconcile(arguments: &ReconcileArgs) -> Result<ExitStatus> {
         print_json(&found)?;
     } else {
         print_audits(&found.loaded)?;
+        for views in &found.mended_views {
+            print(printable(&format!("{views}; now made anew")))?;
+        }
         print_files(&found.unfinished)?;
     }
-    found.damage.iter().for_each(say);
+    found.damage.iter().chain(&found.findings).for_each(say);
     if !found.mistakes.is_empty() {
         found.mistakes.iter().for_each(say);
         return Ok(ExitStatus::Misuse);
     }
-    let is_whole =
-        found.unfinished.is_empty() && found.damage.is_empty() && found.loaded.iter().all(Audit::is_whole);
+    let is_whole = found.unfinished.is_empty()
+        && found.damage.is_empty()
+        && found.findings.is_empty()
+        && found.loaded.iter().all(Audit::is_whole);
     Ok(ExitStatus::failure_if(!is_whole))
 }
 

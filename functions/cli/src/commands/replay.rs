@@ -1,8 +1,8 @@
 //! `erpipe replay`.
 
 use erpipe_model::text::counted;
-use erpipe_pipeline::Lake;
 use erpipe_pipeline::operate::{self, Selection};
+use erpipe_pipeline::{Lake, Pipeline};
 
 use crate::arguments::ReplayArgs;
 use crate::error::{Error, ExitStatus, Result};
@@ -12,10 +12,14 @@ use crate::summary::summarise;
 
 pub fn replay(arguments: &ReplayArgs) -> Result<ExitStatus> {
     let lake = arguments.run.locations.open_lake()?;
-    if let Some(reason) = &arguments.reason {
+    let reason = arguments.reason.as_deref().unwrap_or_default();
+    if !arguments.dismiss.is_empty() {
         return dismiss(&lake, &arguments.dismiss, reason);
     }
     let pipeline = arguments.run.pipeline(lake)?;
+    if !arguments.accept.is_empty() {
+        return accept(&pipeline, &arguments.accept, reason);
+    }
     let scope = &arguments.run.scope;
     let run = operate::run(&pipeline, &scope.to_scope(), Selection::Troubled, &Progress::new())?;
     let status = summarise(&run, "No file to try again.")?;
@@ -28,6 +32,15 @@ pub fn replay(arguments: &ReplayArgs) -> Result<ExitStatus> {
                 print(format!("Sent {} back to {queue}", counted(moved, "dead letter")))?;
             }
         }
+    }
+    Ok(status)
+}
+
+fn accept(pipeline: &Pipeline, keys: &[String], reason: &str) -> Result<ExitStatus> {
+    let mut status = ExitStatus::Success;
+    for key in keys {
+        let run = operate::accept(pipeline, key, reason, &Progress::new())?;
+        status = status.max(summarise(&run, "The snapshot is accepted.")?);
     }
     Ok(status)
 }

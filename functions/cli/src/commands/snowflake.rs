@@ -69,7 +69,7 @@ fn apply(of: &TenantArgs) -> Result<ExitStatus> {
             say(format!("{table} {advice}"));
         }
         let generations = lake.history.list(&table)?;
-        publisher.apply(&tenant, &table, generations.newest())?;
+        publisher.apply(&tenant, &table, generations.live())?;
         audits.extend(operate::audit_table(publisher, &table, generations.live(), Mend::OlderThan(0))?);
     }
     print_audits(&audits)?;

@@ -27,14 +27,15 @@ pub fn status(arguments: &StatusArgs) -> Result<ExitStatus> {
         print_tables(&status)?;
         print_files(&status.files)?;
     }
-    status.damage.iter().for_each(say);
+    status.damage.iter().chain(&status.interrupted).for_each(say);
     if !status.mistakes.is_empty() {
         status.mistakes.iter().for_each(say);
         return Ok(ExitStatus::Misuse);
     }
     let has_troubled_file = status.files.iter().any(|file| file.state != Trouble::Waiting);
     let has_silent_table = status.tables.iter().any(|table| table.is_silent);
-    Ok(ExitStatus::failure_if(has_troubled_file || has_silent_table || !status.damage.is_empty()))
+    let has_troubled_table = has_silent_table || !status.damage.is_empty() || !status.interrupted.is_empty();
+    Ok(ExitStatus::failure_if(has_troubled_file || has_troubled_table))
 }
 
 fn print_tables(status: &Status) -> Result<()> {
@@ -69,7 +70,7 @@ fn notes(table: &TableStatus) -> Vec<String> {
     let mut notes = table.advice.clone();
     if let Some(generation) = table.rebuilding {
         notes.push(format!(
-            "is being rebuilt as g{generation}; erpipe rebuild goes on with that and switches the views"
+            "is being rebuilt as g{generation}; erpipe rebuild goes on with that, and --abort gives it up"
         ));
     }
     if table.is_silent {

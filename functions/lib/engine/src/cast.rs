@@ -9,7 +9,7 @@ use erpipe_model::value::{BadValue, Value};
 use erpipe_model::{DateOrder, DecimalMark, Type};
 
 /// A value as Parquet stores it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum Stored<'a> {
     Null,
     /// Any type of at most eight bytes; a double as its bits.

@@ -27,7 +27,7 @@ pub fn convert(
         schema: &Schema::default(),
         provenance,
         earlier_notation: &|_| Ok(Notation::default()),
-        is_named_as_table: false,
+        place: plan::Place::InFolder,
         is_standalone: true,
     };
     let plan = plan::plan(rows, &request)?;

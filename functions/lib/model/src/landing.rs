@@ -39,6 +39,12 @@ pub fn is_success_marker(key: &str) -> bool {
     file_name(key) == SUCCESS_MARKER
 }
 
+/// The keys of the markers that would make one of the folders around a key a snapshot, the innermost last.
+pub fn markers_around(key: &str) -> impl Iterator<Item = String> {
+    // The first two folders are the tenant and the source.
+    key.match_indices('/').skip(2).map(|(slash, _)| format!("{}/{SUCCESS_MARKER}", &key[..slash]))
+}
+
 /// Whether a key can hold rows.
 pub fn is_data(key: &str) -> bool {
     !is_litter(key) && !is_success_marker(key)

@@ -4,6 +4,7 @@
 
 mod compression;
 mod fault;
+mod guard;
 pub mod keys;
 mod kind;
 pub mod landing;
@@ -24,9 +25,10 @@ pub mod views;
 
 pub use compression::Compression;
 pub use fault::Fault;
+pub use guard::Guard;
 pub use kind::Kind;
 pub use notation::{DateOrder, DecimalMark, Notation};
-pub use op::{Counts, MANIFEST_OP, Op};
+pub use op::{Counts, MANIFEST_OP, Op, WITHDRAWN_OP};
 pub use ranking::{Ranking, Unordered};
 pub use schema::{Column, EDITION, Schema, TrailingBlanks};
 pub use set_aside::{Aside, SetAside};

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// The `_op` of the rows that list a snapshot folder's files. The views leave them out.
 pub const MANIFEST_OP: &str = "snapshot";
 
+/// The `_op` of a row that tells the views to leave out every row with its `_file_id`.
+pub const WITHDRAWN_OP: &str = "withdrawn";
+
 /// A row's operation. Where a row's change flags disagree, the later of these wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Op {

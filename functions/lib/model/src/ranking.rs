@@ -22,6 +22,8 @@ pub struct Ranking<'a> {
     pub unordered: Unordered<'a>,
     /// A column whose equal values mean one version, sent twice. Without one, all values are compared.
     pub version_number: Option<&'a Column>,
+    /// An order column that is a time with nine decimals, of which some rows lack the point.
+    pub packed_time: Option<&'a Column>,
     /// When a row was changed, by its own account.
     pub changed_at: Option<&'a Column>,
 }
@@ -34,7 +36,7 @@ pub enum Unordered<'a> {
     /// A delete outranks every update, and an insert that lands after a delete begins the row
     /// afresh. Among updates the higher counter wins, where the table has such a column.
     ByLifecycle {
-        /// Counts a row's changes since it was inserted.
+        /// Counts a row's changes since it was inserted. It has three digits, and starts again after 999.
         change_counter: Option<&'a Column>,
     },
 }

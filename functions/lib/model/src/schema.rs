@@ -86,6 +86,12 @@ pub struct Schema {
     pub has_rescued: bool,
     /// Whether any file was loaded as a snapshot, or as part of one.
     pub has_snapshots: bool,
+    /// Whether a file's rows were ever taken out of the warehouse again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_withdrawals: bool,
+    /// The times from which the source sent the whole table again, in seconds since 1970, sorted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reloads: Vec<i64>,
     /// The normalised names of the order and client columns in which every row so far has a value.
     pub always_given: Vec<String>,
     /// The normalised names of columns that came and were left out.

@@ -64,3 +64,9 @@ pub fn suggestion<'a>(found: &str, valid: impl Iterator<Item = &'a str>) -> Stri
         near
     }
 }
+
+/// A text as one argument of a command that users paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-=+".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+}

@@ -29,6 +29,12 @@ pub enum Error {
     /// A landed file cannot be loaded as it is.
     #[error("{}", .0.describe("the file"))]
     BadFile(Box<Fault>),
+    /// A landed file is valid, and would probably make its table wrong.
+    #[error("{}", .0.iter().map(|fault| fault.describe("the file")).collect::<Vec<_>>().join("\n"))]
+    Held(Vec<Fault>),
+    /// A rebuild's file would change the schema, and files that landed before it may do so first.
+    #[error("the files that landed before it come first")]
+    OutOfTurn,
     /// A tenant's settings are not valid.
     #[error("{}", .0.iter().map(Mistake::to_string).collect::<Vec<_>>().join("\n"))]
     BadSettings(Vec<Mistake>),
@@ -47,8 +53,22 @@ pub enum Error {
     )]
     DatabaseTaken { database: String, owner: String, tenant: String },
     /// Old generations cannot be dropped before the views have left them.
-    #[error("{0} is being rebuilt; finish that first with erpipe rebuild")]
+    #[error("{0} is being rebuilt; finish that first with erpipe rebuild, or give it up with --abort")]
     RebuildUnfinished(TableId),
+    /// It is too late to abort.
+    #[error("the rebuild of {0} was cut short as it switched; erpipe rebuild finishes it")]
+    RebuildSwitching(TableId),
+    /// Another command has aborted the rebuild under way, or begun it anew.
+    #[error("the rebuild of {0} has been given up meanwhile")]
+    RebuildGivenUp(TableId),
+    /// A rebuild's jobs are not being done.
+    #[error(
+        "the functions have finished none of the rebuild's files for 20 minutes; see their logs and run it again, or pass --local"
+    )]
+    FunctionsSilent,
+    /// An operator's command cannot be done as it is given. The message says what to give instead.
+    #[error("{}", printable_lines(.0))]
+    Refused(String),
     /// Someone deleted what a commit lists before it was published.
     #[error("its committed parts have been deleted from work/; run erpipe rebuild for {0}")]
     PartsDeleted(TableId),
@@ -77,8 +97,10 @@ impl Error {
     pub fn next_step(&self) -> NextStep {
         use erpipe_store::Error as Store;
         match self {
-            Self::BadFile(_) => NextStep::FailFile,
+            Self::BadFile(_) | Self::Held(_) => NextStep::FailFile,
             Self::OutOfTime
+            | Self::OutOfTurn
+            | Self::FunctionsSilent
             | Self::Io(_)
             | Self::Store(Store::NotFound(_) | Store::Unavailable { .. })
             | Self::WarehouseUnavailable(_) => NextStep::Retry,
@@ -88,9 +110,12 @@ impl Error {
             | Self::ViewNameTaken { .. }
             | Self::DatabaseTaken { .. }
             | Self::RebuildUnfinished(_)
+            | Self::RebuildSwitching(_)
+            | Self::Refused(_)
             | Self::Store(Store::NewerFormat { .. })
             | Self::WarehouseSetup(_) => NextStep::Configure,
             Self::PartsDeleted(_)
+            | Self::RebuildGivenUp(_)
             | Self::Store(Store::Denied { .. } | Store::Damaged { .. } | Store::UnknownName(_))
             | Self::WarehouseStatement(_) => NextStep::Repair,
         }
@@ -100,6 +125,10 @@ impl Error {
     pub(crate) fn is_lasting(&self) -> bool {
         self.next_step() != NextStep::Retry
     }
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 impl From<Fault> for Error {

@@ -1,7 +1,8 @@
 //! Job files: how one function tells the next what to do.
 
 use erpipe_engine::plan::{OutputColumn, Split};
-use erpipe_model::keys;
+use erpipe_model::TableId;
+use erpipe_model::keys::{self, FileTag, WorkOwner};
 use erpipe_store::{Store, record};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use crate::ledger::Commit;
 /// The functions that take jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {
-    /// Reads a landed file and makes every check on it. Its job is a [`Notice`].
+    /// Reads a landed file and makes every check on it.
     Convert,
     /// Gives columns their names.
     Translate,
@@ -48,6 +49,34 @@ pub struct Notice {
     pub key: String,
     /// The store's id. Without one, the notice stands for every version of the key.
     pub version: Option<String>,
+}
+
+/// What `convert` is to do.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ConvertJob {
+    #[serde(flatten)]
+    pub notice: Notice,
+    /// Without one, the file is for the live generation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rebuild: Option<RebuildTurn>,
+}
+
+/// A file's place in a rebuild that the functions do, round by round.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RebuildTurn {
+    pub generation: u32,
+    /// Names the round.
+    pub round: String,
+    /// Whether every file before it has been dealt with, so that it may pin types.
+    pub is_next: bool,
+}
+
+impl RebuildTurn {
+    /// The marker by which `convert` says that it has left a file for a later round.
+    pub fn deferral(&self, table: &TableId, tag: FileTag) -> String {
+        let owner = WorkOwner { table: table.clone(), generation: self.generation, tag };
+        keys::work_part(&owner.folder(&self.round), 1, "deferred")
+    }
 }
 
 /// A converted file that is not committed yet, with its settings frozen, so that no later step sees others.

@@ -9,7 +9,7 @@ use erpipe_store::{Store, parallel};
 use crate::config::ConfigFolder;
 use crate::error::Result;
 use crate::history::History;
-use crate::ledger::Ledger;
+use crate::ledger::{FileState, Ledger};
 use crate::notations::Notations;
 use crate::warehouse::Warehouse;
 
@@ -53,19 +53,40 @@ impl Lake {
         Ledger::unplaced(&*self.store)
     }
 
+    /// The ids of a generation's files whose rows have been taken out again, sorted.
+    pub fn withdrawn_file_ids(&self, table: &TableId, generation: u32) -> Result<Vec<String>> {
+        let ledger = self.ledger(table, generation);
+        let entries = ledger.list_all()?;
+        let withdrawn: Vec<_> =
+            entries.in_state(FileState::Withdrawn).filter(|(_, entry)| entry.has_commit).collect();
+        let commits = parallel::requests(&withdrawn, |(tag, _)| ledger.read_commit(tag))?;
+        let mut ids: Vec<_> = commits
+            .into_iter()
+            .filter(|commit| !commit.parts.is_empty())
+            .map(|commit| commit.file_id)
+            .collect();
+        ids.sort();
+        Ok(ids)
+    }
+
     /// The tables that have any state, sorted.
     pub fn tables(&self, scope: &Scope) -> Result<Vec<TableId>> {
-        let mut tenants = self.names_in(keys::STATE)?;
+        self.tables_under(keys::STATE, scope)
+    }
+
+    /// Those that have a folder below one of the lake's own.
+    pub(crate) fn tables_under(&self, root: &str, scope: &Scope) -> Result<Vec<TableId>> {
+        let mut tenants = self.names_in(root)?;
         tenants.retain(|tenant| scope.has_tenant(&unescape(tenant)));
-        let mut tables = parallel::requests(&tenants, |tenant| self.tables_of(tenant))?.concat();
+        let mut tables = parallel::requests(&tenants, |tenant| self.tables_of(root, tenant))?.concat();
         tables.retain(|table| scope.has(table));
         Ok(tables)
     }
 
     /// `tenant` is escaped, as its folder is.
-    fn tables_of(&self, tenant: &str) -> Result<Vec<TableId>> {
+    fn tables_of(&self, root: &str, tenant: &str) -> Result<Vec<TableId>> {
         let mut tables = Vec::new();
-        let folder = format!("{}{tenant}/", keys::STATE);
+        let folder = format!("{root}{tenant}/");
         for source in self.names_in(&folder)? {
             for table in self.names_in(&format!("{folder}{source}/"))? {
                 tables.push(TableId::new(&unescape(tenant), &unescape(&source), &unescape(&table)));

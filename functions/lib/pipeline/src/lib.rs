@@ -35,4 +35,4 @@ pub use error::{Error, NextStep, Result};
 pub use history::{Generations, History, SchemaVersion};
 pub use jobs::{Function, Notice};
 pub use lake::{Lake, Pipeline};
-pub use warehouse::{Loaded, NoWarehouse, Warehouse};
+pub use warehouse::{FoundView, Loaded, NoWarehouse, Warehouse};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use erpipe_model::TableId;
 use erpipe_model::settings::Tenant;
+use erpipe_model::views::{Stamp, ViewName};
 
 use crate::error::Result;
 use crate::history::SchemaVersion;
@@ -16,6 +17,19 @@ pub struct Loaded {
     pub rows: HashMap<String, u64>,
     /// The loader's own errors, by the part's file name.
     pub errors: HashMap<String, String>,
+}
+
+/// A view in a tenant's database, whoever made it.
+#[derive(Clone, Debug)]
+pub struct FoundView {
+    /// As the warehouse keeps it.
+    pub name: ViewName,
+    /// `None` for a user's, and for one from before there were stamps.
+    pub stamp: Option<Stamp>,
+    /// The table whose raw table it reads, if any.
+    pub reads: Option<TableId>,
+    /// Whether the warehouse keeps its rows.
+    pub is_dynamic: bool,
 }
 
 /// Where parts go from `ready/`.
@@ -56,6 +70,15 @@ pub trait Warehouse: Send + Sync {
         parts: &[String],
     ) -> Result<HashMap<String, String>>;
 
+    /// Takes a file's rows out. The views also leave out those that a pipe still loads afterwards.
+    fn withdraw(&self, tenant: &Arc<Tenant>, table: &TableId, generation: u32, file_id: &str) -> Result<()>;
+
+    /// Every view in the tenant's database.
+    fn views(&self, tenant: &Arc<Tenant>) -> Result<Vec<FoundView>>;
+
+    /// Drops one of them.
+    fn drop_view(&self, tenant: &Arc<Tenant>, view: &FoundView) -> Result<()>;
+
     /// Drops a generation's table and pipe.
     fn drop_generation(&self, tenant: &Arc<Tenant>, table: &TableId, generation: u32) -> Result<()>;
 }
@@ -86,6 +109,18 @@ impl Warehouse for NoWarehouse {
 
     fn copy(&self, _: &Arc<Tenant>, _: &TableId, _: u32, _: &[String]) -> Result<HashMap<String, String>> {
         Ok(HashMap::new())
+    }
+
+    fn withdraw(&self, _: &Arc<Tenant>, _: &TableId, _: u32, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn views(&self, _: &Arc<Tenant>) -> Result<Vec<FoundView>> {
+        Ok(Vec::new())
+    }
+
+    fn drop_view(&self, _: &Arc<Tenant>, _: &FoundView) -> Result<()> {
+        Ok(())
     }
 
     fn drop_generation(&self, _: &Arc<Tenant>, _: &TableId, _: u32) -> Result<()> {

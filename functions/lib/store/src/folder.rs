@@ -23,13 +23,28 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// A folder on this machine, as a store.
 pub struct Folder {
     root: PathBuf,
+    /// A folder that no link is followed to.
+    shunned: Option<PathBuf>,
 }
 
 impl Folder {
     /// The folder need not exist before the first write.
     pub fn new(root: impl AsRef<Path>) -> Self {
         let root = root.as_ref();
-        Self { root: std::path::absolute(root).unwrap_or_else(|_| root.to_owned()) }
+        Self { root: std::path::absolute(root).unwrap_or_else(|_| root.to_owned()), shunned: None }
+    }
+
+    /// The same without the links that lead into another folder or above it, as from landing to the lake.
+    pub fn apart_from(self, other: impl AsRef<Path>) -> Self {
+        Self { shunned: Some(other.as_ref().to_owned()), ..self }
+    }
+
+    /// Whether following a link in a folder would list that folder again, or the shunned one.
+    fn leads_astray(&self, folder: &Path, link: &Path) -> bool {
+        let Ok(target) = link.canonicalize() else { return false };
+        let shunned = self.shunned.as_ref().and_then(|shunned| shunned.canonicalize().ok());
+        folder.canonicalize().is_ok_and(|folder| folder.starts_with(&target))
+            || shunned.is_some_and(|shunned| target.starts_with(&shunned) || shunned.starts_with(&target))
     }
 
     fn path(&self, key: &str) -> Result<PathBuf> {
@@ -48,13 +63,7 @@ impl Folder {
             let name = entry.file_name().to_string_lossy().into_owned();
             if name.starts_with(start) && !name.starts_with(UNFINISHED) && name != "lost+found" {
                 let kind = entry.file_type().map_err(at(&path))?;
-                let leads_back = || {
-                    entry
-                        .path()
-                        .canonicalize()
-                        .is_ok_and(|to| path.canonicalize().is_ok_and(|from| from.starts_with(to)))
-                };
-                if !(kind.is_symlink() && leads_back()) {
+                if !(kind.is_symlink() && self.leads_astray(&path, &entry.path())) {
                     let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
                     entries.push((name, is_folder && entry.file_name().to_str().is_some()));
                 }

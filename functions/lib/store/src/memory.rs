@@ -1,6 +1,7 @@
 //! A versioned bucket in memory.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Cursor, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,10 +32,8 @@ impl Contents {
         let versions = self.objects.entry(key.to_owned()).or_default();
         versions.iter_mut().for_each(|(version, _)| version.is_latest = false);
         let (key, id, size) = (key.to_owned(), self.writes.to_string(), body.len() as u64);
-        versions.push((
-            Version { key, id, size, modified, arrived: modified, etag: None, is_latest: true },
-            body,
-        ));
+        let etag = Some(format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(&body)));
+        versions.push((Version { key, id, size, modified, arrived: modified, etag, is_latest: true }, body));
     }
 
     fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a String, &'a Vec<(Version, Bytes)>)> {

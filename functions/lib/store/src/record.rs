@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, found};
 use crate::store::Store;
 
-const FORMAT: u32 = 1;
+/// Format 2 adds to format 1, so the records of both are read alike.
+const FORMAT: u32 = 2;
 
 #[derive(Serialize)]
 struct Formatted<T> {
@@ -37,7 +38,7 @@ pub fn read<T: DeserializeOwned>(store: &dyn Store, key: &str) -> Result<T> {
         |cause: serde_json::Error| Error::Damaged { place: store.url(key), cause: cause.to_string() };
     // The format is read first, since another format's body may not parse.
     let FormatOnly { format } = serde_json::from_slice(&json).map_err(damaged)?;
-    if format != FORMAT {
+    if !(1..=FORMAT).contains(&format) {
         return Err(Error::NewerFormat { place: store.url(key), found: format, supported: FORMAT });
     }
     serde_json::from_slice(&json).map_err(damaged)

@@ -41,16 +41,18 @@ fn statements(lake: &Lake, id: &TableId, tenant: &Tenant, dialect: Dialect) -> R
         database,
         id,
         generation: live.generation,
+        version: live.number,
         schema: &live.schema,
     };
     match dialect {
         Dialect::Snowflake => {
             let database = tenant.database();
-            let first = lake.history.first_schema(id, live.generation)?;
+            let first = lake.history.read(id, live.generation, 1)?;
             Ok(snowflake::script_statements(
                 &table(&database),
                 &live.ranking(),
                 &first,
+                &lake.withdrawn_file_ids(id, live.generation)?,
                 tenant,
                 &lake.store.url(""),
             ))
@@ -60,7 +62,12 @@ fn statements(lake: &Lake, id: &TableId, tenant: &Tenant, dialect: Dialect) -> R
             let folder = keys::ready(id, live.generation);
             let has_parts = !lake.store.list(&folder)?.is_empty();
             let url = if has_parts { Some(lake.store.url(&folder)) } else { None };
-            Ok(duckdb::statements(&table(&database), &live.ranking(), url.as_deref()))
+            Ok(duckdb::statements(
+                &table(&database),
+                &live.ranking(),
+                url.as_deref(),
+                &lake.store.url(&keys::history(id)),
+            ))
         }
     }
 }

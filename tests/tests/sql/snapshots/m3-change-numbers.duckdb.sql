@@ -6,7 +6,10 @@ CREATE SCHEMA IF NOT EXISTS "acme"."m3";
 CREATE OR REPLACE VIEW "acme"."m3"."MITMAS_RAW_G1" AS
 SELECT CAST(NULL AS BIGINT) AS "CONO", CAST(NULL AS VARCHAR) AS "ITNO", CAST(NULL AS BIGINT) AS "CHNO", CAST(NULL AS VARCHAR) AS "_op", CAST(NULL AS VARCHAR) AS "_file", CAST(NULL AS VARCHAR) AS "_file_id", CAST(NULL AS BIGINT) AS "_row", CAST(NULL AS TIMESTAMPTZ) AS "_landed_at" WHERE FALSE
 UNION ALL BY NAME
-SELECT * FROM read_parquet('/lake/ready/acme/m3/MITMAS/g1/**/*.parquet', union_by_name = true, hive_partitioning = false);
+SELECT * FROM read_parquet('/lake/ready/acme/m3/MITMAS/g1/**/*.parquet', union_by_name = true, hive_partitioning = false)
+WHERE (SELECT CASE WHEN count(*) > 0 THEN error('the views of acme/m3/MITMAS are out of date; print them again with erpipe sql') ELSE TRUE END
+  FROM (SELECT parse_filename(file) AS name FROM glob('/lake/state/acme/m3/MITMAS/schema/g*'))
+  WHERE name = 'g0001-v000002.json' OR (name LIKE '%-live' AND name > 'g0001-live'));
 
 CREATE OR REPLACE VIEW "acme"."m3"."MITMAS_CHANGES" AS
 SELECT "CONO", "ITNO", "CHNO", "_op", "_file", "_file_id", "_row", "_landed_at"
@@ -21,9 +24,18 @@ WITH "_erpipe_rows" AS (
 ), "_erpipe_lived" AS (
   SELECT *, MAX(CASE WHEN "_op" = 'insert' THEN "_erpipe_deletes" ELSE 0 END) OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_life"
   FROM "_erpipe_counted"
-), "_erpipe_changed" AS (
-  SELECT *, COALESCE("CHNO", MAX("CHNO") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life" ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_change"
+), "_erpipe_stepped" AS (
+  SELECT *, "CHNO" - LAG("CHNO") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row") AS "_erpipe_step"
   FROM "_erpipe_lived"
+), "_erpipe_lapped" AS (
+  SELECT *, SUM(CASE WHEN "_erpipe_step" < -500 THEN 1 WHEN "_erpipe_step" > 900 THEN -1 ELSE 0 END) OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_laps"
+  FROM "_erpipe_stepped"
+), "_erpipe_totalled" AS (
+  SELECT *, "CHNO" + 1000 * ("_erpipe_laps" - MIN("_erpipe_laps") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_total"
+  FROM "_erpipe_lapped"
+), "_erpipe_changed" AS (
+  SELECT *, COALESCE("_erpipe_total", MAX("_erpipe_total") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life" ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_change"
+  FROM "_erpipe_totalled"
 ), "_erpipe_newest" AS (
   SELECT * FROM "_erpipe_changed"
   QUALIFY ROW_NUMBER() OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" DESC NULLS LAST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END DESC NULLS LAST, "_erpipe_change" DESC NULLS LAST, "_landed_at" DESC NULLS LAST, "_file" DESC NULLS LAST, "_file_id" DESC NULLS LAST, "_row" DESC NULLS LAST) = 1
@@ -40,22 +52,36 @@ WITH "_erpipe_rows" AS (
 ), "_erpipe_lived" AS (
   SELECT *, MAX(CASE WHEN "_op" = 'insert' THEN "_erpipe_deletes" ELSE 0 END) OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_life"
   FROM "_erpipe_counted"
-), "_erpipe_changed" AS (
-  SELECT *, COALESCE("CHNO", MAX("CHNO") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life" ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_change"
+), "_erpipe_stepped" AS (
+  SELECT *, "CHNO" - LAG("CHNO") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row") AS "_erpipe_step"
   FROM "_erpipe_lived"
+), "_erpipe_lapped" AS (
+  SELECT *, SUM(CASE WHEN "_erpipe_step" < -500 THEN 1 WHEN "_erpipe_step" > 900 THEN -1 ELSE 0 END) OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_laps"
+  FROM "_erpipe_stepped"
+), "_erpipe_totalled" AS (
+  SELECT *, "CHNO" + 1000 * ("_erpipe_laps" - MIN("_erpipe_laps") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life", "CHNO" IS NULL ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_total"
+  FROM "_erpipe_lapped"
+), "_erpipe_changed" AS (
+  SELECT *, COALESCE("_erpipe_total", MAX("_erpipe_total") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END, "_erpipe_life" ORDER BY "_landed_at", "_file", "_file_id", "_row" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) AS "_erpipe_change"
+  FROM "_erpipe_totalled"
 ), "_erpipe_marked" AS (
-  SELECT *, MIN("_landed_at") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS "_erpipe_since",
-    HASH("CONO", "ITNO", "CHNO", "_op" = 'delete') AS "_erpipe_version"
+  SELECT *, "CONO" AS "_erpipe_k1", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END AS "_erpipe_k2", ROW_NUMBER() OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) AS "_erpipe_position",
+    MIN("_landed_at") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS "_erpipe_since"
   FROM "_erpipe_changed"
 ), "_erpipe_linked" AS (
   SELECT *,
-    COALESCE(LAG("_erpipe_version") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) = "_erpipe_version" AND TRUE, FALSE) AS "_erpipe_repeats",
-    COALESCE(LEAD("_erpipe_version") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) = "_erpipe_version" AND TRUE, FALSE) AS "_erpipe_is_repeated",
-    CASE WHEN TRUE THEN LEAD("_erpipe_since") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) ELSE CAST(NULL AS TIMESTAMPTZ) END AS "_erpipe_until"
+    COALESCE(TRUE AND ("_op" = 'delete') = LAG(("_op" = 'delete')) OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position")
+      AND ("CONO" IS NOT DISTINCT FROM LAG("CONO") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position"))
+      AND ("ITNO" IS NOT DISTINCT FROM LAG("ITNO") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position"))
+      AND ("CHNO" IS NOT DISTINCT FROM LAG("CHNO") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position")), FALSE) AS "_erpipe_repeats",
+    CASE WHEN TRUE THEN LEAD("_erpipe_since") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position") ELSE CAST(NULL AS TIMESTAMPTZ) END AS "_erpipe_until"
   FROM "_erpipe_marked"
+), "_erpipe_paired" AS (
+  SELECT *, COALESCE(LEAD("_erpipe_repeats") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position"), FALSE) AS "_erpipe_is_repeated"
+  FROM "_erpipe_linked"
 ), "_erpipe_spans" AS (
-  SELECT *, CASE WHEN "_erpipe_repeats" THEN LAG("_erpipe_since") OVER (PARTITION BY "CONO", CASE WHEN TRIM("ITNO") <> '' THEN "ITNO" END ORDER BY "_erpipe_life" NULLS FIRST, CASE WHEN "_op" = 'delete' THEN 1 ELSE 0 END NULLS FIRST, "_erpipe_change" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) ELSE "_erpipe_since" END AS "_erpipe_start"
-  FROM "_erpipe_linked" WHERE NOT ("_erpipe_repeats" AND "_erpipe_is_repeated")
+  SELECT *, CASE WHEN "_erpipe_repeats" THEN LAG("_erpipe_since") OVER (PARTITION BY "_erpipe_k1", "_erpipe_k2" ORDER BY "_erpipe_position") ELSE "_erpipe_since" END AS "_erpipe_start"
+  FROM "_erpipe_paired" WHERE NOT ("_erpipe_repeats" AND "_erpipe_is_repeated")
 )
 SELECT "CONO", "ITNO", "CHNO", "_op", "_file", "_file_id", "_row", "_landed_at", "_erpipe_start" AS "_valid_from", "_erpipe_until" AS "_valid_to"
 FROM "_erpipe_spans" WHERE NOT "_erpipe_is_repeated" AND "_op" <> 'delete';

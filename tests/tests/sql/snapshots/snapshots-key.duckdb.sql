@@ -6,7 +6,10 @@ CREATE SCHEMA IF NOT EXISTS "acme"."plain";
 CREATE OR REPLACE VIEW "acme"."plain"."STOCK_RAW_G1" AS
 SELECT CAST(NULL AS VARCHAR) AS "ITEM", CAST(NULL AS TIMESTAMP) AS "recordstamp", CAST(NULL AS VARCHAR) AS "_op", CAST(NULL AS VARCHAR) AS "_file", CAST(NULL AS VARCHAR) AS "_file_id", CAST(NULL AS BIGINT) AS "_row", CAST(NULL AS TIMESTAMPTZ) AS "_landed_at", CAST(NULL AS VARCHAR) AS "_snapshot_file", CAST(NULL AS BIGINT) AS "_snapshot_rows" WHERE FALSE
 UNION ALL BY NAME
-SELECT * FROM read_parquet('/lake/ready/acme/plain/STOCK/g1/**/*.parquet', union_by_name = true, hive_partitioning = false);
+SELECT * FROM read_parquet('/lake/ready/acme/plain/STOCK/g1/**/*.parquet', union_by_name = true, hive_partitioning = false)
+WHERE (SELECT CASE WHEN count(*) > 0 THEN error('the views of acme/plain/STOCK are out of date; print them again with erpipe sql') ELSE TRUE END
+  FROM (SELECT parse_filename(file) AS name FROM glob('/lake/state/acme/plain/STOCK/schema/g*'))
+  WHERE name = 'g0001-v000002.json' OR (name LIKE '%-live' AND name > 'g0001-live'));
 
 CREATE OR REPLACE VIEW "acme"."plain"."STOCK_CHANGES" AS
 WITH "_erpipe_rows" AS (
@@ -23,7 +26,7 @@ WITH "_erpipe_rows" AS (
   FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_rows" IS NOT NULL
 ), "_erpipe_loaded" AS (
   SELECT "_file_id" AS "_erpipe_id", COUNT(DISTINCT "_row") AS "_erpipe_count"
-  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" = "_file_id" GROUP BY "_file_id"
+  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_file_id" IN (SELECT "_snapshot_file" FROM "_erpipe_listed") GROUP BY "_file_id"
 ), "_erpipe_whole" AS (
   SELECT "_file_id", "_file", "_landed_at" FROM "_erpipe_listed" LEFT JOIN "_erpipe_loaded" ON "_erpipe_id" = "_snapshot_file"
   GROUP BY "_file_id", "_file", "_landed_at" HAVING MIN(CASE WHEN "_erpipe_count" = "_snapshot_rows" THEN 1 ELSE 0 END) = 1
@@ -31,7 +34,8 @@ WITH "_erpipe_rows" AS (
   SELECT * FROM "_erpipe_whole" QUALIFY ROW_NUMBER() OVER (PARTITION BY "_file", "_landed_at" ORDER BY "_file_id" DESC) = 1
 ), "_erpipe_files" AS (
   SELECT "_file_id", "_file", "_landed_at", 0 AS "_erpipe_follows" FROM "_erpipe_latest"
-  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" IS NULL
+  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1"
+  WHERE "_snapshot_file" IS NULL AND "_file_id" NOT IN (SELECT "_snapshot_file" FROM "_erpipe_listed")
 ), "_erpipe_placed" AS (
   SELECT "_file_id" AS "_erpipe_owner", "_erpipe_follows", "_landed_at" AS "_erpipe_opened",
     SUM(1 - "_erpipe_follows") OVER (ORDER BY "_landed_at", "_file", "_file_id" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_era"
@@ -60,7 +64,7 @@ WITH "_erpipe_rows" AS (
   FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_rows" IS NOT NULL
 ), "_erpipe_loaded" AS (
   SELECT "_file_id" AS "_erpipe_id", COUNT(DISTINCT "_row") AS "_erpipe_count"
-  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" = "_file_id" GROUP BY "_file_id"
+  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_file_id" IN (SELECT "_snapshot_file" FROM "_erpipe_listed") GROUP BY "_file_id"
 ), "_erpipe_whole" AS (
   SELECT "_file_id", "_file", "_landed_at" FROM "_erpipe_listed" LEFT JOIN "_erpipe_loaded" ON "_erpipe_id" = "_snapshot_file"
   GROUP BY "_file_id", "_file", "_landed_at" HAVING MIN(CASE WHEN "_erpipe_count" = "_snapshot_rows" THEN 1 ELSE 0 END) = 1
@@ -68,7 +72,8 @@ WITH "_erpipe_rows" AS (
   SELECT * FROM "_erpipe_whole" QUALIFY ROW_NUMBER() OVER (PARTITION BY "_file", "_landed_at" ORDER BY "_file_id" DESC) = 1
 ), "_erpipe_files" AS (
   SELECT "_file_id", "_file", "_landed_at", 0 AS "_erpipe_follows" FROM "_erpipe_latest"
-  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" IS NULL
+  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1"
+  WHERE "_snapshot_file" IS NULL AND "_file_id" NOT IN (SELECT "_snapshot_file" FROM "_erpipe_listed")
 ), "_erpipe_placed" AS (
   SELECT "_file_id" AS "_erpipe_owner", "_erpipe_follows", "_landed_at" AS "_erpipe_opened",
     SUM(1 - "_erpipe_follows") OVER (ORDER BY "_landed_at", "_file", "_file_id" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_era"
@@ -81,18 +86,22 @@ WITH "_erpipe_rows" AS (
 ), "_erpipe_dated" AS (
   SELECT * FROM "_erpipe_rows" JOIN "_erpipe_eras" ON "_erpipe_id" = "_file_id"
 ), "_erpipe_marked" AS (
-  SELECT *, MIN(COALESCE(make_timestamptz(epoch_us("recordstamp")), "_erpipe_opened")) OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS "_erpipe_since",
-    HASH("ITEM", "recordstamp", "_op" = 'delete') AS "_erpipe_version"
+  SELECT *, CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END AS "_erpipe_k1", ROW_NUMBER() OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) AS "_erpipe_position",
+    MIN(COALESCE(make_timestamptz(epoch_us("recordstamp")), "_erpipe_opened")) OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS "_erpipe_since"
   FROM "_erpipe_dated"
 ), "_erpipe_linked" AS (
   SELECT *,
-    COALESCE(LAG("_erpipe_version") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) = "_erpipe_version" AND LAG("_erpipe_era") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) >= "_erpipe_era" - 1 + "_erpipe_follows", FALSE) AS "_erpipe_repeats",
-    COALESCE(LEAD("_erpipe_version") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) = "_erpipe_version" AND LEAD("_erpipe_era") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) <= "_erpipe_era" + 1 - LEAD("_erpipe_follows") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST), FALSE) AS "_erpipe_is_repeated",
-    CASE WHEN LEAD("_erpipe_era") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) <= "_erpipe_era" + 1 - LEAD("_erpipe_follows") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) THEN LEAD("_erpipe_since") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) ELSE "_erpipe_closed" END AS "_erpipe_until"
+    COALESCE(LAG("_erpipe_era") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position") >= "_erpipe_era" - 1 + "_erpipe_follows" AND ("_op" = 'delete') = LAG(("_op" = 'delete')) OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position")
+      AND ("ITEM" IS NOT DISTINCT FROM LAG("ITEM") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position"))
+      AND ("recordstamp" IS NOT DISTINCT FROM LAG("recordstamp") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position")), FALSE) AS "_erpipe_repeats",
+    CASE WHEN LEAD("_erpipe_era") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position") <= "_erpipe_era" + 1 - LEAD("_erpipe_follows") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position") THEN LEAD("_erpipe_since") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position") ELSE "_erpipe_closed" END AS "_erpipe_until"
   FROM "_erpipe_marked"
+), "_erpipe_paired" AS (
+  SELECT *, COALESCE(LEAD("_erpipe_repeats") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position"), FALSE) AS "_erpipe_is_repeated"
+  FROM "_erpipe_linked"
 ), "_erpipe_spans" AS (
-  SELECT *, CASE WHEN "_erpipe_repeats" THEN LAG("_erpipe_since") OVER (PARTITION BY CASE WHEN TRIM("ITEM") <> '' THEN "ITEM" END ORDER BY "_erpipe_era", "recordstamp" NULLS FIRST, "_erpipe_follows" NULLS FIRST, "_landed_at" NULLS FIRST, "_file" NULLS FIRST, "_file_id" NULLS FIRST, "_row" NULLS FIRST) ELSE "_erpipe_since" END AS "_erpipe_start"
-  FROM "_erpipe_linked" WHERE NOT ("_erpipe_repeats" AND "_erpipe_is_repeated")
+  SELECT *, CASE WHEN "_erpipe_repeats" THEN LAG("_erpipe_since") OVER (PARTITION BY "_erpipe_k1" ORDER BY "_erpipe_position") ELSE "_erpipe_since" END AS "_erpipe_start"
+  FROM "_erpipe_paired" WHERE NOT ("_erpipe_repeats" AND "_erpipe_is_repeated")
 )
 SELECT "ITEM", "recordstamp", "_op", "_file", "_file_id", "_row", "_landed_at", "_erpipe_start" AS "_valid_from", "_erpipe_until" AS "_valid_to"
 FROM "_erpipe_spans" WHERE NOT "_erpipe_is_repeated" AND "_op" <> 'delete';

@@ -6,7 +6,10 @@ CREATE SCHEMA IF NOT EXISTS "acme"."plain";
 CREATE OR REPLACE VIEW "acme"."plain"."STOCK_RAW_G1" AS
 SELECT CAST(NULL AS VARCHAR) AS "ITEM", CAST(NULL AS VARCHAR) AS "QTY", CAST(NULL AS VARCHAR) AS "_op", CAST(NULL AS VARCHAR) AS "_file", CAST(NULL AS VARCHAR) AS "_file_id", CAST(NULL AS BIGINT) AS "_row", CAST(NULL AS TIMESTAMPTZ) AS "_landed_at", CAST(NULL AS VARCHAR) AS "_snapshot_file", CAST(NULL AS BIGINT) AS "_snapshot_rows" WHERE FALSE
 UNION ALL BY NAME
-SELECT * FROM read_parquet('/lake/ready/acme/plain/STOCK/g1/**/*.parquet', union_by_name = true, hive_partitioning = false);
+SELECT * FROM read_parquet('/lake/ready/acme/plain/STOCK/g1/**/*.parquet', union_by_name = true, hive_partitioning = false)
+WHERE (SELECT CASE WHEN count(*) > 0 THEN error('the views of acme/plain/STOCK are out of date; print them again with erpipe sql') ELSE TRUE END
+  FROM (SELECT parse_filename(file) AS name FROM glob('/lake/state/acme/plain/STOCK/schema/g*'))
+  WHERE name = 'g0001-v000002.json' OR (name LIKE '%-live' AND name > 'g0001-live'));
 
 CREATE OR REPLACE VIEW "acme"."plain"."STOCK_CHANGES" AS
 WITH "_erpipe_rows" AS (
@@ -23,7 +26,7 @@ WITH "_erpipe_rows" AS (
   FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_rows" IS NOT NULL
 ), "_erpipe_loaded" AS (
   SELECT "_file_id" AS "_erpipe_id", COUNT(DISTINCT "_row") AS "_erpipe_count"
-  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" = "_file_id" GROUP BY "_file_id"
+  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_file_id" IN (SELECT "_snapshot_file" FROM "_erpipe_listed") GROUP BY "_file_id"
 ), "_erpipe_whole" AS (
   SELECT "_file_id", "_file", "_landed_at" FROM "_erpipe_listed" LEFT JOIN "_erpipe_loaded" ON "_erpipe_id" = "_snapshot_file"
   GROUP BY "_file_id", "_file", "_landed_at" HAVING MIN(CASE WHEN "_erpipe_count" = "_snapshot_rows" THEN 1 ELSE 0 END) = 1
@@ -31,7 +34,8 @@ WITH "_erpipe_rows" AS (
   SELECT * FROM "_erpipe_whole" QUALIFY ROW_NUMBER() OVER (PARTITION BY "_file", "_landed_at" ORDER BY "_file_id" DESC) = 1
 ), "_erpipe_files" AS (
   SELECT "_file_id", "_file", "_landed_at", 0 AS "_erpipe_follows" FROM "_erpipe_latest"
-  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" IS NULL
+  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1"
+  WHERE "_snapshot_file" IS NULL AND "_file_id" NOT IN (SELECT "_snapshot_file" FROM "_erpipe_listed")
 ), "_erpipe_placed" AS (
   SELECT "_file_id" AS "_erpipe_owner", "_erpipe_follows", "_landed_at" AS "_erpipe_opened",
     SUM(1 - "_erpipe_follows") OVER (ORDER BY "_landed_at", "_file", "_file_id" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_era"
@@ -57,7 +61,7 @@ WITH "_erpipe_rows" AS (
   FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_rows" IS NOT NULL
 ), "_erpipe_loaded" AS (
   SELECT "_file_id" AS "_erpipe_id", COUNT(DISTINCT "_row") AS "_erpipe_count"
-  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" = "_file_id" GROUP BY "_file_id"
+  FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_file_id" IN (SELECT "_snapshot_file" FROM "_erpipe_listed") GROUP BY "_file_id"
 ), "_erpipe_whole" AS (
   SELECT "_file_id", "_file", "_landed_at" FROM "_erpipe_listed" LEFT JOIN "_erpipe_loaded" ON "_erpipe_id" = "_snapshot_file"
   GROUP BY "_file_id", "_file", "_landed_at" HAVING MIN(CASE WHEN "_erpipe_count" = "_snapshot_rows" THEN 1 ELSE 0 END) = 1
@@ -65,7 +69,8 @@ WITH "_erpipe_rows" AS (
   SELECT * FROM "_erpipe_whole" QUALIFY ROW_NUMBER() OVER (PARTITION BY "_file", "_landed_at" ORDER BY "_file_id" DESC) = 1
 ), "_erpipe_files" AS (
   SELECT "_file_id", "_file", "_landed_at", 0 AS "_erpipe_follows" FROM "_erpipe_latest"
-  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1" WHERE "_snapshot_file" IS NULL
+  UNION ALL SELECT DISTINCT "_file_id", "_file", "_landed_at", 1 FROM "acme"."plain"."STOCK_RAW_G1"
+  WHERE "_snapshot_file" IS NULL AND "_file_id" NOT IN (SELECT "_snapshot_file" FROM "_erpipe_listed")
 ), "_erpipe_placed" AS (
   SELECT "_file_id" AS "_erpipe_owner", "_erpipe_follows", "_landed_at" AS "_erpipe_opened",
     SUM(1 - "_erpipe_follows") OVER (ORDER BY "_landed_at", "_file", "_file_id" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS "_erpipe_era"

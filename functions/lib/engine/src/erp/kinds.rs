@@ -10,7 +10,7 @@ use super::rules::Erp;
 use super::sap::{self, Sap};
 use crate::rows::Rows;
 
-pub(super) fn erp_of(kind: Kind) -> &'static dyn Erp {
+pub(crate) fn erp_of(kind: Kind) -> &'static dyn Erp {
     match kind {
         Kind::M3 => &M3,
         Kind::Sap => &Sap,

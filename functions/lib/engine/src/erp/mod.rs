@@ -18,6 +18,6 @@ mod spec;
 pub use definition::{Definition, DefinitionSource, Field};
 pub(crate) use flag::FlagRule;
 pub use kinds::{definition_source, guess_kind, needs_definition, table_of_file};
-pub(crate) use kinds::{has_english_names, is_client_column};
+pub(crate) use kinds::{erp_of, has_english_names, is_client_column};
 pub use ranking::ranking;
 pub use spec::{TableSpec, Watch};

@@ -1,7 +1,7 @@
 //! Any other source. Its files may come through the same extractors as SAP's.
 
 use erpipe_model::settings::TableSettings;
-use erpipe_model::{Schema, Type};
+use erpipe_model::{Column, Schema, Type};
 
 use super::definition::{Definition, DefinitionSource};
 use super::flag::FlagRule;
@@ -34,6 +34,14 @@ impl Erp for Plain {
 
     fn change_flags<'a>(&self, rows: &Rows, definition: &'a Definition) -> Vec<(&'a str, FlagRule)> {
         Sap.change_flags(rows, definition)
+    }
+
+    fn is_change_column(&self, column: &str) -> bool {
+        Sap.is_change_column(column)
+    }
+
+    fn is_packed_time(&self, column: &Column) -> bool {
+        Sap.is_packed_time(column)
     }
 
     fn order_by(&self, schema: &Schema, settings: &TableSettings, definition: &Definition) -> Vec<String> {

@@ -22,6 +22,7 @@ pub fn ranking(schema: &Schema) -> Ranking<'_> {
             [only] if erp.numbers_versions(only) => Some(only),
             _ => None,
         },
+        packed_time: order_by.iter().copied().find(|column| erp.is_packed_time(column)),
         changed_at: schema.timestamp.as_deref().and_then(|name| schema.typed_column(name)),
         key,
         order_by,

@@ -60,6 +60,9 @@ pub(crate) trait Erp: Sync {
     /// The columns that can flag a file's rows, by name. The file need not have them.
     fn change_flags<'a>(&self, rows: &Rows, definition: &'a Definition) -> Vec<(&'a str, FlagRule)>;
 
+    /// Whether a column is one that the sender adds to every table, to flag, order or date its rows.
+    fn is_change_column(&self, column: &str) -> bool;
+
     /// The columns that order a row's versions.
     fn order_by(&self, schema: &Schema, settings: &TableSettings, definition: &Definition) -> Vec<String>;
 
@@ -70,6 +73,11 @@ pub(crate) trait Erp: Sync {
 
     /// Whether an order column has one value for each version of a row, and no more.
     fn numbers_versions(&self, _column: &Column) -> bool {
+        false
+    }
+
+    /// Whether an order column is a time whose digits come with and without a point after the seconds.
+    fn is_packed_time(&self, _column: &Column) -> bool {
         false
     }
 

@@ -1,17 +1,14 @@
 //! The checks that keep a table from collapsing into a few rows, or from sorting them wrongly.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 
 use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{Fault, Schema, Type};
 
+use super::guards::{Comparison, first_clash};
 use crate::erp::{TableSpec, is_client_column};
 use crate::rows::Rows;
 
-/// A key that does not fit an export shows that in its first rows.
-const MOST_KEYS_COMPARED: usize = 200_000;
 const KEY_REMEDY: &str = "export the key's columns, or set key = [...] for this table";
 
 /// Gives a table without a key the ERP's usual one, if that fits its first file.
@@ -25,58 +22,18 @@ pub(super) fn adopt_optional(
         && table.settings.key.is_none()
         && let Some(key) = table.erp().optional_key(&table.name)
         && key.iter().all(|part| is_client_column(part) || rows.has(part))
-        && (mode == LoadMode::Changes || !repeats_key(rows, &key)?)
+        && (mode == LoadMode::Changes || tells_rows_apart(rows, &key)?)
     {
         schema.key = key;
     }
     Ok(())
 }
 
-/// Fails where a key that no setting has asked for would make one row of several.
-pub(super) fn check_built_in_fits(
-    rows: &Rows,
-    table: &TableSpec,
-    mode: LoadMode,
-    schema: &Schema,
-) -> crate::error::Result<()> {
-    if schema.key.is_empty() || table.settings.key.is_some() || schema.keeps_old_readings() {
-        return Ok(());
-    }
-    let missing = schema.key.iter().find(|part| !is_client_column(part) && !rows.has(part));
-    let is_ordered = schema.order_by.iter().any(|column| rows.has(column));
-    let is_optional = || table.erp().optional_key(&table.name).as_ref() == Some(&schema.key);
-    let problem = match missing {
-        _ if is_ordered => return Ok(()),
-        Some(part) => format!("no record holds {part} of the key, and several have the same rest of it"),
-        None if mode != LoadMode::Changes && is_optional() => {
-            format!("several rows of the snapshot have the same {}", schema.key.join(", "))
-        }
-        None => return Ok(()),
-    };
-    if repeats_key(rows, &schema.key)? {
-        return Err(Fault::new(problem, KEY_REMEDY).into());
-    }
-    Ok(())
-}
-
-/// Whether two of the first rows agree in all those parts of a key that the file has.
-fn repeats_key(rows: &Rows, key: &[String]) -> io::Result<bool> {
-    let columns = rows.find_all(key);
-    let mut seen = HashSet::new();
-    for spooled in &rows.blocks {
-        let block = rows.spool.load(spooled)?;
-        for row in 0..block.rows() {
-            let mut hasher = DefaultHasher::new();
-            columns.iter().for_each(|&column| block.cells(column).at(row).spelling().hash(&mut hasher));
-            if !seen.insert(hasher.finish()) {
-                return Ok(true);
-            }
-        }
-        if seen.len() > MOST_KEYS_COMPARED {
-            break;
-        }
-    }
-    Ok(false)
+fn tells_rows_apart(rows: &Rows, key: &[String]) -> io::Result<bool> {
+    let key = rows.find_all(key);
+    let as_spelled = (0..rows.inputs.len()).map(|input| (input, None));
+    let (identity, rest) = as_spelled.partition(|(input, _)| key.contains(input));
+    Ok(first_clash(rows, &Comparison { identity, rest })?.is_none())
 }
 
 pub(super) fn check(rows: &Rows, table: &TableSpec, schema: &Schema) -> Result<(), Fault> {

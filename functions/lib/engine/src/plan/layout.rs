@@ -169,6 +169,14 @@ impl Layout {
         self.rescues = true;
     }
 
+    /// How each of the file's columns that is written becomes one of the output.
+    pub(super) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.contents.iter().filter_map(|content| match content {
+            Content::Input(mapping) => Some(mapping),
+            _ => None,
+        })
+    }
+
     /// The file's own columns, each with the order in which its dates are read.
     pub(super) fn written_columns(&self) -> Vec<WrittenColumn<'_>> {
         let mut written = Vec::new();

@@ -4,6 +4,7 @@ mod advice;
 mod columns;
 mod evidence;
 mod flags;
+mod guards;
 mod key;
 mod layout;
 mod mapping;
@@ -15,13 +16,14 @@ mod survey;
 mod types;
 
 pub use advice::{absent_columns, advice, pending_settings};
-use erpipe_model::settings::LoadMode;
+use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{EDITION, Fault, Notation, Schema};
 use flags::ChangeFlags;
+pub use guards::holds;
 pub(crate) use layout::{Content, Mapping, Scaling};
 pub use layout::{Layout, OutputColumn, Provenance};
 pub use refresh::refresh;
-pub use request::{Provers, Request};
+pub use request::{Place, Provers, Request};
 pub use split::Split;
 pub(crate) use split::{Binding, Export, shorten};
 use survey::FileSurvey;
@@ -36,6 +38,8 @@ pub struct Plan {
     pub schema: Schema,
     /// How the file's rows are written.
     pub layout: Layout,
+    /// What the file is to its table.
+    pub mode: LoadMode,
     /// The conventions that the file's own values prove.
     pub proved: Notation,
     /// What is odd about the file, and no reason to fail it.
@@ -46,7 +50,7 @@ pub struct Plan {
 pub fn plan(rows: &Rows, request: &Request) -> Result<Plan> {
     let table = request.table;
     let flags = ChangeFlags::recognise(rows, table);
-    let mode = load_mode(request, &flags);
+    let mode = load_mode(rows, table, request.place);
     if rows.count() == 0 && !request.is_standalone {
         return plan_without_rows(rows, request, mode);
     }
@@ -69,10 +73,10 @@ pub fn plan(rows: &Rows, request: &Request) -> Result<Plan> {
     notes.extend(survey.note.clone());
     let mut layout = mapping::lay_out(rows, request, &survey, flags, &mut schema, &mut notes)?;
     key::check(rows, table, &schema)?;
-    key::check_built_in_fits(rows, table, mode, &schema)?;
     key::track_always_given(rows, &mut schema, is_first);
     schema.has_rescued |= table.settings.rescues;
-    schema.has_snapshots |= mode != LoadMode::Changes;
+    schema.has_snapshots |=
+        mode != LoadMode::Changes || table.settings.load == Some(LoadMode::SnapshotFolder);
 
     layout.split = Split::resolve(rows, &table.settings, &schema, &layout.written_columns(), &mut notes)?;
     layout.add_provenance(request.provenance, Content::Op);
@@ -82,7 +86,7 @@ pub fn plan(rows: &Rows, request: &Request) -> Result<Plan> {
     }
     layout.refuses_changes =
         mode == LoadMode::Changes && schema.has_snapshots && erp::ranking(&schema).key.is_empty();
-    Ok(Plan { schema, layout, proved: survey.proved, notes })
+    Ok(Plan { schema, layout, mode, proved: survey.proved, notes })
 }
 
 /// The fault of a snapshot, or a folder of one, without rows.
@@ -93,15 +97,23 @@ pub fn empty_snapshot() -> Fault {
     )
 }
 
-fn load_mode(request: &Request, flags: &ChangeFlags) -> LoadMode {
-    if let Some(mode) = request.table.settings.load {
-        return mode;
+/// What a file is to its table.
+pub fn load_mode(rows: &Rows, table: &TableSpec, place: Place) -> LoadMode {
+    let has_flags = || !ChangeFlags::recognise(rows, table).is_empty();
+    match load_mode_by_place(&table.settings, place) {
+        LoadMode::Snapshot if table.settings.load.is_none() && has_flags() => LoadMode::Changes,
+        mode => mode,
     }
-    let names_snapshots = request.table.erp().habits().names_snapshots_as_tables;
-    if names_snapshots && request.is_named_as_table && flags.is_empty() {
-        LoadMode::Snapshot
-    } else {
-        LoadMode::Changes
+}
+
+/// The same before it is read, when what looks like a snapshot may yet have change flags.
+pub fn load_mode_by_place(settings: &TableSettings, place: Place) -> LoadMode {
+    let names_snapshots = erp::erp_of(settings.kind).habits().names_snapshots_as_tables;
+    match (settings.load, place) {
+        (Some(LoadMode::SnapshotFolder), Place::NamedAsTable | Place::Loose) => LoadMode::Changes,
+        (Some(mode), _) => mode,
+        (None, Place::NamedAsTable) if names_snapshots => LoadMode::Snapshot,
+        (None, _) => LoadMode::Changes,
     }
 }
 
@@ -119,6 +131,7 @@ fn plan_without_rows(rows: &Rows, request: &Request, mode: LoadMode) -> Result<P
     Ok(Plan {
         schema: request.schema.clone(),
         layout: Layout::default(),
+        mode,
         proved: Notation::default(),
         notes: rows.notes.clone(),
     })

@@ -16,6 +16,17 @@ pub enum Provers {
     Source,
 }
 
+/// Where a file is, as far as that says what it is to its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Its name is `<TABLE>.<ext>`.
+    NamedAsTable,
+    /// It is in no folder but its table's own.
+    Loose,
+    /// It is in a folder that can be a snapshot.
+    InFolder,
+}
+
 /// The table that a file is to join, and where the file comes from.
 pub struct Request<'a> {
     /// The table under today's settings.
@@ -27,8 +38,8 @@ pub struct Request<'a> {
     /// What earlier files have proved. It is asked only for a file that has ambiguous
     /// values and proves nothing itself.
     pub earlier_notation: &'a dyn Fn(Provers) -> io::Result<Notation>,
-    /// Whether the file is named `<TABLE>.<ext>`.
-    pub is_named_as_table: bool,
+    /// Where in landing it is.
+    pub place: Place,
     /// Whether the output must hold every column by itself, with no lake and its views behind it.
     /// Columns of only nulls are then written as text, and a file without rows has its columns too.
     pub is_standalone: bool,

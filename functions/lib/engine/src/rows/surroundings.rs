@@ -12,6 +12,8 @@ pub(crate) struct Surroundings {
     pub envelope: Envelope,
     /// Whether the place where a document's rows were sought is there, with or without rows.
     pub has_place_of_rows: bool,
+    /// How many documents have ended, of which a file may hold several pages.
+    pub documents: usize,
 }
 
 impl Surroundings {
@@ -24,6 +26,7 @@ impl Surroundings {
     pub fn merge(&mut self, later: Self) {
         self.set_aside.merge(&later.set_aside);
         self.has_place_of_rows |= later.has_place_of_rows;
+        self.documents += later.documents;
         self.envelope.is_cut |= later.envelope.is_cut;
         for (path, value) in later.envelope.values {
             self.envelope.keep(path, value);

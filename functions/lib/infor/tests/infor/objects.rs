@@ -165,6 +165,6 @@ fn the_stored_format_is_read_and_a_newer_one_refused() {
     world.lake.create("state/acme/m3/MITMAS/pull/objects/000000/000.json", entry.as_bytes()).unwrap();
     world.pull();
     assert_eq!(world.landed(), world.server.records("MITMAS")[3..]);
-    world.lake.create("state/acme/m3/MITMAS/pull/objects/000001/000.json", br#"{"format":2}"#).unwrap();
-    assert!(world.failure().ends_with("has format 2, and this erpipe reads up to 1\n  upgrade erpipe"));
+    world.lake.create("state/acme/m3/MITMAS/pull/objects/000001/000.json", br#"{"format":3}"#).unwrap();
+    assert!(world.failure().ends_with("has format 3, and this erpipe reads up to 2\n  upgrade erpipe"));
 }

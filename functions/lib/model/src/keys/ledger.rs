@@ -25,7 +25,7 @@ pub fn ledger_of_key(ledger: &str, key: &KeyHash) -> String {
     format!("{ledger}{shard}/{}.", key.0)
 }
 
-fn is_hash(text: &str, digits: usize) -> bool {
+pub(super) fn is_hash(text: &str, digits: usize) -> bool {
     text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
@@ -54,6 +54,11 @@ impl FileTag {
         Self { key: KeyHash::of(key), version: format!("{:016x}", xxh3_64(version_id.as_bytes())) }
     }
 
+    /// What users call it, among the versions of its key.
+    pub fn version_name(&self) -> &str {
+        &self.version
+    }
+
     pub(super) fn spell(&self) -> String {
         format!("{}.{}", self.key.0, self.version)
     }
@@ -66,6 +71,24 @@ impl FileTag {
     }
 }
 
+/// How a file was loaded. A record of format 1 does not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LoadedAs {
+    /// As it landed, in bytes.
+    pub size: u64,
+    /// Whether it is a snapshot, or part of one.
+    pub is_snapshot: bool,
+}
+
+/// Why a file's rows are taken out again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Withdrawal {
+    /// A later version begins with all its bytes.
+    Replaced,
+    /// An operator has said so.
+    Retracted,
+}
+
 /// One thing that happened to a file.
 ///
 /// `arrived` orders a key's versions, in nanoseconds. `landed_at` is the file's `_landed_at`, in seconds.
@@ -74,8 +97,9 @@ impl FileTag {
 pub enum LedgerRecord {
     /// `commit`: its body lists the parts that are the file's output.
     Commit,
-    /// `done.<arrived>.<landed>.<digest>.<inserts>.<updates>.<before>.<deletes>`: it is published.
-    Done { arrived: i64, landed_at: i64, digest: String, counts: Counts },
+    /// `done.<arrived>.<landed>.<digest>.<inserts>.<updates>.<before>.<deletes>.<size>.<changes|snapshot>`:
+    /// it is published.
+    Done { arrived: i64, landed_at: i64, digest: String, counts: Counts, loaded_as: Option<LoadedAs> },
     /// `skipped.<arrived>.<landed>.<digest>`: it repeats the version before. Where its ETag said so,
     /// it was not read and has no digest.
     Skipped { arrived: i64, landed_at: i64, digest: Option<String> },
@@ -84,6 +108,10 @@ pub enum LedgerRecord {
     Failed { arrived: i64, number: u32, message_hash: u64 },
     /// `dismissed`: it failed, and was given up. The body has the reason.
     Dismissed,
+    /// `accepted`: no guard is to hold it. The body has the reason.
+    Accepted,
+    /// `replaced` or `retracted`: its rows are not, or no longer, to be in the table.
+    Withdrawn(Withdrawal),
     /// `placed`: it had no table, and has one now.
     Placed,
 }
@@ -92,9 +120,16 @@ impl LedgerRecord {
     fn spell(&self) -> String {
         match self {
             Self::Commit => "commit".to_owned(),
-            Self::Done { arrived, landed_at, digest, counts } => {
+            Self::Done { arrived, landed_at, digest, counts, loaded_as } => {
+                let ending = match loaded_as {
+                    Some(LoadedAs { size, is_snapshot: true }) => format!(".{size}.snapshot"),
+                    Some(LoadedAs { size, is_snapshot: false }) => format!(".{size}.changes"),
+                    None => String::new(),
+                };
                 let Counts { inserts, updates, before_images, deletes } = counts;
-                format!("done.{arrived}.{landed_at}.{digest}.{inserts}.{updates}.{before_images}.{deletes}")
+                format!(
+                    "done.{arrived}.{landed_at}.{digest}.{inserts}.{updates}.{before_images}.{deletes}{ending}"
+                )
             }
             Self::Skipped { arrived, landed_at, digest } => {
                 format!("skipped.{arrived}.{landed_at}.{}", digest.as_deref().unwrap_or(NO_DIGEST))
@@ -103,6 +138,9 @@ impl LedgerRecord {
                 format!("failed.{arrived}.{number}.{message_hash:016x}")
             }
             Self::Dismissed => "dismissed".to_owned(),
+            Self::Accepted => "accepted".to_owned(),
+            Self::Withdrawn(Withdrawal::Replaced) => "replaced".to_owned(),
+            Self::Withdrawn(Withdrawal::Retracted) => "retracted".to_owned(),
             Self::Placed => "placed".to_owned(),
         }
     }
@@ -111,7 +149,17 @@ impl LedgerRecord {
         let parse_digest = |text: &str| is_hash(text, 32).then(|| text.to_owned());
         Some(match *words {
             ["commit"] => Self::Commit,
-            ["done", arrived, landed_at, digest, inserts, updates, before_images, deletes] => Self::Done {
+            [
+                "done",
+                arrived,
+                landed_at,
+                digest,
+                inserts,
+                updates,
+                before_images,
+                deletes,
+                ref ending @ ..,
+            ] => Self::Done {
                 arrived: arrived.parse().ok()?,
                 landed_at: landed_at.parse().ok()?,
                 digest: parse_digest(digest)?,
@@ -120,6 +168,13 @@ impl LedgerRecord {
                     updates: updates.parse().ok()?,
                     before_images: before_images.parse().ok()?,
                     deletes: deletes.parse().ok()?,
+                },
+                loaded_as: match *ending {
+                    [] => None,
+                    [size, mode @ ("changes" | "snapshot")] => {
+                        Some(LoadedAs { size: size.parse().ok()?, is_snapshot: mode == "snapshot" })
+                    }
+                    _ => return None,
                 },
             },
             ["skipped", arrived, landed_at, digest] => Self::Skipped {
@@ -133,6 +188,9 @@ impl LedgerRecord {
                 message_hash: u64::from_str_radix(message_hash, 16).ok()?,
             },
             ["dismissed"] => Self::Dismissed,
+            ["accepted"] => Self::Accepted,
+            ["replaced"] => Self::Withdrawn(Withdrawal::Replaced),
+            ["retracted"] => Self::Withdrawn(Withdrawal::Retracted),
             ["placed"] => Self::Placed,
             _ => return None,
         })
@@ -172,13 +230,17 @@ mod tests {
         let digest = format!("{:032x}", random.u128(..) >> random.u32(..128));
         let [inserts, updates, before_images, deletes] = [(); 4].map(|()| random.u64(..) >> random.u32(..64));
         let counts = Counts { inserts, updates, before_images, deletes };
-        match random.u8(..7) {
+        let loaded_as = random.bool().then(|| LoadedAs { size: random.u64(..), is_snapshot: random.bool() });
+        match random.u8(..10) {
             0 => LedgerRecord::Commit,
-            1 => LedgerRecord::Done { arrived, landed_at, digest, counts },
+            1 => LedgerRecord::Done { arrived, landed_at, digest, counts, loaded_as },
             2 => LedgerRecord::Skipped { arrived, landed_at, digest: Some(digest) },
             3 => LedgerRecord::Skipped { arrived, landed_at, digest: None },
             4 => LedgerRecord::Failed { arrived, number: random.u32(1..), message_hash: random.u64(..) },
             5 => LedgerRecord::Dismissed,
+            6 => LedgerRecord::Accepted,
+            7 => LedgerRecord::Withdrawn(Withdrawal::Replaced),
+            8 => LedgerRecord::Withdrawn(Withdrawal::Retracted),
             _ => LedgerRecord::Placed,
         }
     }

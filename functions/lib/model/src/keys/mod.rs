@@ -3,16 +3,20 @@
 //! A function that gives a folder gives it with its last `/`.
 
 pub mod config;
+mod guards;
 mod history;
 mod ledger;
 mod path;
 mod work;
 
-pub use history::{HistoryRecord, history};
-pub use ledger::{FileTag, KeyHash, LedgerKey, LedgerRecord, UNPLACED_LEDGER, ledger, ledger_of_key};
+pub use guards::{SnapshotSize, digest_owner, digests, snapshots};
+pub use history::{HistoryRecord, Retraction, history};
+pub use ledger::{
+    FileTag, KeyHash, LedgerKey, LedgerRecord, LoadedAs, UNPLACED_LEDGER, Withdrawal, ledger, ledger_of_key,
+};
 pub use path::{STATE, is_table_folder, parse_table_path, table_path};
 use path::{generation_name, source_path, table_state};
-pub use work::{WORK, WorkOwner, work_part};
+pub use work::{WORK, WorkOwner, work_of_generation, work_part};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::names::escape;
@@ -53,9 +57,14 @@ pub fn exports(table: &TableId) -> String {
     format!("exports/{}", table_path(table))
 }
 
-/// One export of one landed file.
-pub fn export(table: &TableId, file_id: &str, name: &str) -> String {
-    format!("{}{file_id}/{name}", exports(table))
+/// One export of one landed file, in the folder of [`exports`] or of [`staged_exports`].
+pub fn export(folder: &str, file_id: &str, name: &str) -> String {
+    format!("{folder}{file_id}/{name}")
+}
+
+/// Where a rebuild's exports wait for its switch. Below it they have the names that they get below [`exports`].
+pub fn staged_exports(table: &TableId, generation: u32) -> String {
+    format!("staged/{}{}/", table_path(table), generation_name(generation))
 }
 
 /// The job files of one function.

@@ -21,8 +21,7 @@ pub struct WorkOwner {
 impl WorkOwner {
     /// The folder of one attempt at the file. `attempt` is random.
     pub fn folder(&self, attempt: &str) -> String {
-        let generation = generation_name(self.generation);
-        format!("{WORK}{}{generation}.{}.{attempt}/", table_path(&self.table), self.tag.spell())
+        format!("{}{}.{attempt}/", work_of_generation(&self.table, self.generation), self.tag.spell())
     }
 
     /// Reads a key under [`WORK`]. Gives `None` for one that erpipe does not write.
@@ -36,6 +35,11 @@ impl WorkOwner {
             tag: FileTag::parse(key_hash, version_hash)?,
         })
     }
+}
+
+/// How the keys of all attempts for one generation start.
+pub fn work_of_generation(table: &TableId, generation: u32) -> String {
+    format!("{WORK}{}{}.", table_path(table), generation_name(generation))
 }
 
 /// One file in an attempt's folder. They count from 1.

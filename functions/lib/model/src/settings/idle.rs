@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::layer::Mistake;
-use super::resolved::TableSettings;
+use super::resolved::{LoadMode, TableSettings};
 use super::tenant::Tenant;
+use crate::guard::Guard;
 use crate::kind::Kind;
 
 /// Why a setting has no effect on a table with these settings, if it has none.
@@ -14,6 +15,8 @@ fn why_idle(setting: &str, settings: &TableSettings) -> Option<&'static str> {
     match setting {
         "target_lag" if settings.is_dynamic != Some(true) => Some("current is not \"dynamic-table\""),
         "export.neutralise_formulas" if settings.export.is_none() => Some("export.csv is not set"),
+        "max_shrink" if !settings.has_guard(Guard::Shrink) => Some("guards_off has \"shrink\""),
+        "max_shrink" if settings.load == Some(LoadMode::Changes) => Some("load is \"changes\""),
         "language" if !uses_dictionary => Some("no SAP dictionary is in use"),
         "currency" if settings.shifts_currency && !uses_dictionary => Some("no SAP dictionary is in use"),
         "ionapi.via" if settings.ionapi.tables.is_empty() && settings.ionapi.secret.is_none() => {

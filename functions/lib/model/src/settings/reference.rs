@@ -4,8 +4,8 @@ use toml::Value;
 
 use super::resolved::{LoadMode, TableSettings, TenantSettings, TotalsMode};
 use super::values::{
-    Parsed, account, choice, count, declared_type, delimiter, encoding, flag, kind, language, new_name,
-    padding, pattern, range, seconds, target, terms, text, texts,
+    Parsed, account, choice, count, declared_type, delimiter, encoding, flag, guards, kind, language,
+    new_name, padding, pattern, percent, range, seconds, target, terms, text, texts,
 };
 use crate::limits;
 use crate::notation::{DateOrder, DecimalMark};
@@ -112,6 +112,10 @@ settings! {
         |to, value| to.table.order_by = Some(texts(value)?);
     Table "load" = "\"snapshot\"", "`changes`, `snapshot` (each file is the whole table) or `snapshot-folder` (each folder is).",
         |to, value| to.table.load = Some(choice(value, &[("changes", LoadMode::Changes), ("snapshot", LoadMode::Snapshot), ("snapshot-folder", LoadMode::SnapshotFolder)])?);
+    Table "guards_off" = "[\"shrink\"]", "The guards that hold none of the table's files: `shrink`, `page`, `stranger`, `key` or `double`.",
+        |to, value| to.table.guards_off = guards(value)?;
+    Table "max_shrink" = "\"50%\"", "How much smaller than the one before a snapshot may be. Default: 20%.",
+        |to, value| to.table.max_shrink = Some(percent(value)?);
     Table "change_flags" = "false", "Whether columns named like a producer's change flag are one. Default: true.",
         |to, value| to.table.ignores_flags = !flag(value)?;
     Table "types" by column = "{ \"*DT\" = \"date\", NEPR = \"decimal(17,6)\" }", "`text`, `integer`, `decimal(p,s)`, `number`, `double`, `boolean`, `date`, `time`, `timestamp`, `timestamp_tz` or `binary`. In a name, `*` stands for any text.",

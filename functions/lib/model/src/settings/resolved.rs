@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use encoding_rs::Encoding;
 
+use crate::guard::Guard;
 use crate::kind::Kind;
 use crate::names;
 use crate::notation::{DateOrder, DecimalMark};
@@ -87,6 +88,10 @@ pub struct TableSettings {
     pub order_by: Option<Vec<String>>,
     /// `None` leaves it to each file's name and columns.
     pub load: Option<LoadMode>,
+    /// The guards that hold none of its files.
+    pub guards_off: Vec<Guard>,
+    /// By how many percent a snapshot may be smaller than the one before, where it is not the default.
+    pub max_shrink: Option<u8>,
     /// Whether `change_flags` is off.
     pub ignores_flags: bool,
     /// Declared types, by normalised technical name or by a pattern. [`declared_type`](Self::declared_type) looks one up.
@@ -126,6 +131,11 @@ pub struct TableSettings {
 }
 
 impl TableSettings {
+    /// Whether a guard is on.
+    pub fn has_guard(&self, guard: Guard) -> bool {
+        !self.guards_off.contains(&guard)
+    }
+
     /// The defaults of a kind of source.
     pub fn of_kind(kind: Kind) -> Self {
         Self { kind, ..Self::default() }

@@ -3,6 +3,7 @@
 use toml::Value;
 
 use super::resolved::Padding;
+use crate::guard::Guard;
 use crate::kind::Kind;
 use crate::names;
 use crate::partitioning::{Partitioning, Term};
@@ -47,6 +48,19 @@ pub(super) fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Parsed<T>
     chosen.ok_or_else(|| {
         format!("{value} is not valid{}", suggestion(&given, choices.iter().map(|(name, _)| *name)))
     })
+}
+
+pub(super) fn guards(value: &Value) -> Parsed<Vec<Guard>> {
+    let choices = Guard::ALL.map(|guard| (guard.name(), guard));
+    texts(value)?.into_iter().map(|name| choice(&Value::String(name), &choices)).collect()
+}
+
+/// A bare number could be a share as well, so the sign is needed.
+pub(super) fn percent(value: &Value) -> Parsed<u8> {
+    let number = value.as_str().and_then(|text| text.strip_suffix('%')?.trim().parse().ok());
+    number
+        .filter(|&percent| percent <= 100)
+        .ok_or_else(|| "expected a whole percentage, such as \"50%\"".to_owned())
 }
 
 pub(super) fn kind(value: &Value) -> Parsed<Kind> {

@@ -1,5 +1,6 @@
 //! The two ways through the [`steps`](crate::steps): the command's in one pass, and the functions' one event at a time.
 
+mod converter;
 mod functions;
 pub(crate) mod one_pass;
 

@@ -1,5 +1,6 @@
 //! Whether two files have the same bytes.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use erpipe_store::{Store, Version};
@@ -8,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::error::Result;
 
 /// A piece that fits the cache is hashed while it is still there.
-const PIECE_BYTES: usize = 256 << 10;
+const PIECE_BYTES: u64 = 256 << 10;
 
 /// What is known of a file's bytes, from a listing, from the ledger or from reading them.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +22,10 @@ pub(crate) struct Fingerprint<'a> {
 impl<'a> Fingerprint<'a> {
     pub fn listed(version: &'a Version) -> Self {
         Self { size: Some(version.size), etag: version.etag.as_deref(), digest: None }
+    }
+
+    pub fn with_size(self, size: Option<u64>) -> Self {
+        Self { size, ..self }
     }
 
     pub fn with_digest(self, digest: Option<&'a str>) -> Self {
@@ -62,31 +67,71 @@ pub(crate) fn has_bytes(
     Ok(listed.with_digest(Some(&digest)).is_same(wanted))
 }
 
+/// The first bytes of a file, as many as an earlier version had.
+pub(crate) struct Prefix {
+    pub size: u64,
+    pub digest: String,
+    /// Whether a line ends with them.
+    pub ends_line: bool,
+}
+
 /// Hashes what is read through it, so that a file is read only once.
 pub struct Digesting<'a> {
     source: Box<dyn Read + Send>,
     hasher: Xxh3,
     on_read: &'a (dyn Fn(u64) + Sync),
+    position: u64,
+    /// The sizes of the prefixes that are still to come, the next one last.
+    stops: Vec<u64>,
+    prefixes: Vec<Prefix>,
 }
 
 impl<'a> Digesting<'a> {
     /// `on_read` hears the length of each read.
     pub fn new(source: Box<dyn Read + Send>, on_read: &'a (dyn Fn(u64) + Sync)) -> Self {
-        Self { source, hasher: Xxh3::new(), on_read }
+        Self { source, hasher: Xxh3::new(), on_read, position: 0, stops: Vec::new(), prefixes: Vec::new() }
+    }
+
+    /// Also takes the digests of the file's first bytes, for each of these sizes above 0.
+    pub(crate) fn with_prefixes(self, sizes: BTreeSet<u64>) -> Self {
+        Self { stops: sizes.into_iter().rev().collect(), ..self }
     }
 
     /// Reads whatever is left, and gives the digest of it all.
-    pub fn digest(mut self) -> io::Result<String> {
+    pub fn digest(self) -> io::Result<String> {
+        Ok(self.finish()?.0)
+    }
+
+    /// The same, with the prefixes.
+    pub(crate) fn finish(mut self) -> io::Result<(String, Vec<Prefix>)> {
         io::copy(&mut self, &mut io::sink())?;
-        Ok(format!("{:032x}", self.hasher.digest128()))
+        Ok((self.digest_so_far(), self.prefixes))
+    }
+
+    fn digest_so_far(&self) -> String {
+        format!("{:032x}", self.hasher.digest128())
+    }
+
+    fn take_in(&mut self, bytes: &[u8]) {
+        if let Some(prefix) = self.prefixes.last_mut().filter(|prefix| prefix.size == self.position) {
+            prefix.ends_line |= matches!(bytes.first(), Some(b'\r' | b'\n'));
+        }
+        self.hasher.update(bytes);
+        self.position += bytes.len() as u64;
+        if let Some(size) = self.stops.pop_if(|stop| *stop == self.position) {
+            // The second is how a line of UTF-16 ends.
+            let ends_line = bytes.ends_with(b"\n") || bytes.ends_with(b"\n\0");
+            self.prefixes.push(Prefix { size, digest: self.digest_so_far(), ends_line });
+        }
     }
 }
 
 impl Read for Digesting<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let piece = buffer.len().min(PIECE_BYTES);
+        let to_stop = self.stops.last().map_or(u64::MAX, |stop| stop - self.position);
+        let piece = buffer.len().min(to_stop.min(PIECE_BYTES) as usize);
         let count = self.source.read(&mut buffer[..piece])?;
-        self.hasher.update(&buffer[..count]);
+        self.take_in(&buffer[..count]);
         (self.on_read)(count as u64);
         Ok(count)
     }

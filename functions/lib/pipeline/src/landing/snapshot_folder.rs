@@ -33,6 +33,6 @@ impl SnapshotFolder {
         let last_arrival = files.iter().map(|file| file.arrived).fold(marker.arrived, i64::max);
         let arrived = last_arrival.saturating_add(files.len() as i64);
         let version = Version { id, arrived, ..marker.clone() };
-        Self { marker: LandedFile { version, earlier: None }, files }
+        Self { marker: LandedFile::alone(version), files }
     }
 }

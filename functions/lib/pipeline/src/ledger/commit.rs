@@ -1,9 +1,11 @@
 //! What a file became. The ledger and the job files hold this as JSON.
 
 use erpipe_engine::write::Output;
-use erpipe_model::keys::{self, FileTag};
+use erpipe_model::keys::{self, FileTag, WorkOwner};
 use erpipe_model::{Counts, SetAside, TableId};
 use serde::{Deserialize, Serialize};
+
+use crate::clock::now;
 
 /// One file of the output, while it is under `work/`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,24 +43,74 @@ pub(crate) struct Commit {
     #[serde(default, skip_serializing_if = "SetAside::is_empty")]
     pub set_aside: SetAside,
     pub parts: Vec<Part>,
-    /// Whether the file is one of a snapshot folder's.
+    /// Whether a snapshot folder may be waiting for the file.
     pub is_in_folder: bool,
+    /// Whether it is a snapshot, or part of one. A commit of format 1 does not say.
+    pub is_snapshot: Option<bool>,
+    /// The earlier versions whose place it takes, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<FileTag>,
+    /// The files that a manifest lists. One of format 1 does not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<FileTag>,
 }
 
 impl Commit {
-    /// Each part with the key under which it is published.
-    pub fn destinations(&self) -> Vec<(&Part, String)> {
-        let mut destinations = Vec::with_capacity(self.parts.len());
-        for (number, part) in (1..).zip(&self.parts) {
-            let key = match &part.output {
-                Output::Part { folder } => {
-                    keys::ready_part(&self.table, self.generation, folder, &self.file_id, number)
-                }
-                Output::Export { name } => keys::export(&self.table, &self.file_id, name),
-            };
-            destinations.push((part, key));
+    /// A commit without a file id and without parts. Once it is in the ledger, no attempt at the file can win.
+    pub fn void(WorkOwner { table, generation, tag }: WorkOwner, key: &str) -> Self {
+        Self {
+            table,
+            generation,
+            schema_version: 0,
+            key: key.to_owned(),
+            tag,
+            file_id: String::new(),
+            size: 0,
+            arrived: 0,
+            landed_at: 0,
+            converted_at: now(),
+            digest: String::new(),
+            counts: Counts::default(),
+            set_aside: SetAside::default(),
+            parts: Vec::new(),
+            is_in_folder: false,
+            is_snapshot: None,
+            replaces: Vec::new(),
+            members: Vec::new(),
         }
-        destinations
+    }
+
+    pub fn is_void(&self) -> bool {
+        self.file_id.is_empty()
+    }
+
+    pub fn owner(&self) -> WorkOwner {
+        WorkOwner { table: self.table.clone(), generation: self.generation, tag: self.tag.clone() }
+    }
+
+    /// Each Parquet part with its key in `ready/`.
+    pub fn ready_parts(&self) -> Vec<(&Part, String)> {
+        let mut parts = Vec::new();
+        for (number, part) in (1..).zip(&self.parts) {
+            if let Output::Part { folder } = &part.output {
+                parts.push((
+                    part,
+                    keys::ready_part(&self.table, self.generation, folder, &self.file_id, number),
+                ));
+            }
+        }
+        parts
+    }
+
+    /// Each export with its key in a folder of exports.
+    pub fn exports_in(&self, folder: &str) -> Vec<(&Part, String)> {
+        let mut exports = Vec::new();
+        for part in &self.parts {
+            if let Output::Export { name } = &part.output {
+                exports.push((part, keys::export(folder, &self.file_id, name)));
+            }
+        }
+        exports
     }
 
     /// The parts' keys under `work/`.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use erpipe_model::Counts;
-use erpipe_model::keys::{FileTag, KeyHash, LedgerKey, LedgerRecord};
+use erpipe_model::keys::{FileTag, KeyHash, LedgerKey, LedgerRecord, LoadedAs, Withdrawal};
 use erpipe_store::Version;
 
 use crate::landing::{Fingerprint, tag_of};
@@ -20,6 +20,8 @@ pub(crate) enum FileState {
     Done,
     /// It failed, and was then dismissed or corrected by a later version.
     Waived,
+    /// It is retracted, or a later version has taken its place.
+    Withdrawn,
 }
 
 /// A file's end with its bytes accounted for: it was loaded, or skipped as a repeat.
@@ -30,11 +32,22 @@ pub(crate) struct Completion {
     pub digest: Option<String>,
     /// `None` for any repeat.
     pub counts: Option<Counts>,
+    /// `None` for a repeat, and in format 1.
+    pub loaded_as: Option<LoadedAs>,
 }
 
 impl Completion {
     pub fn fingerprint(&self) -> Fingerprint<'_> {
-        Fingerprint::default().with_digest(self.digest.as_deref())
+        Fingerprint::default().with_size(self.size()).with_digest(self.digest.as_deref())
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.loaded_as.map(|loaded_as| loaded_as.size)
+    }
+
+    /// Of a load. A repeat has none.
+    pub fn rows(&self) -> u64 {
+        self.counts.map_or(0, |counts| counts.rows())
     }
 
     pub fn is_load(&self) -> bool {
@@ -57,14 +70,31 @@ pub(crate) struct Entry {
     pub has_commit: bool,
     pub completion: Option<Completion>,
     pub(super) last_failure: Option<FailureName>,
-    is_dismissed: bool,
+    pub withdrawal: Option<Withdrawal>,
+    pub is_dismissed: bool,
+    pub is_accepted: bool,
     is_placed: bool,
 }
 
 impl Entry {
-    /// The file's rows, if it was loaded.
-    pub fn counts(&self) -> Option<Counts> {
-        self.completion.as_ref()?.counts
+    /// Whether it ever has, whatever became of it then.
+    pub fn has_failed(&self) -> bool {
+        self.last_failure.is_some()
+    }
+
+    /// How it was loaded, if it ever was.
+    pub fn load(&self) -> Option<&Completion> {
+        self.completion.as_ref().filter(|completion| completion.is_load())
+    }
+
+    /// The same, if its rows are still to be in the table.
+    pub fn standing_load(&self) -> Option<&Completion> {
+        self.load().filter(|_| self.withdrawal.is_none())
+    }
+
+    /// Whether it has ended as no more than a repeat of the version before.
+    pub fn is_repeat(&self) -> bool {
+        self.completion.is_some() && !self.has_commit && self.withdrawal.is_none()
     }
 
     pub fn digest(&self) -> Option<&str> {
@@ -75,6 +105,8 @@ impl Entry {
         match record {
             LedgerRecord::Commit => self.has_commit = true,
             LedgerRecord::Dismissed => self.is_dismissed = true,
+            LedgerRecord::Accepted => self.is_accepted = true,
+            LedgerRecord::Withdrawn(why) => self.withdrawal = self.withdrawal.max(Some(why)),
             LedgerRecord::Placed => self.is_placed = true,
             LedgerRecord::Failed { arrived, number, message_hash } => {
                 self.arrived = arrived;
@@ -82,14 +114,15 @@ impl Entry {
                     self.last_failure.max(Some(FailureName { number, arrived, message_hash }));
             }
             // One attempt may have loaded a file that another took for a repeat. The load holds.
-            LedgerRecord::Done { .. } | LedgerRecord::Skipped { .. } if self.counts().is_some() => {}
-            LedgerRecord::Done { arrived, landed_at, digest, counts } => {
+            LedgerRecord::Done { .. } | LedgerRecord::Skipped { .. } if self.load().is_some() => {}
+            LedgerRecord::Done { arrived, landed_at, digest, counts, loaded_as } => {
                 self.arrived = arrived;
-                self.completion = Some(Completion { landed_at, digest: Some(digest), counts: Some(counts) });
+                self.completion =
+                    Some(Completion { landed_at, digest: Some(digest), counts: Some(counts), loaded_as });
             }
             LedgerRecord::Skipped { arrived, landed_at, digest } => {
                 self.arrived = arrived;
-                self.completion = Some(Completion { landed_at, digest, counts: None });
+                self.completion = Some(Completion { landed_at, digest, counts: None, loaded_as: None });
             }
         }
     }
@@ -110,7 +143,9 @@ impl KeyEntries {
 
     pub fn state(&self, tag: &FileTag) -> FileState {
         let Some(entry) = self.get(tag) else { return FileState::New };
-        if entry.counts().is_some() {
+        if entry.withdrawal.is_some() {
+            FileState::Withdrawn
+        } else if entry.load().is_some() {
             FileState::Done
         } else if entry.has_commit {
             FileState::Committed
@@ -129,12 +164,19 @@ impl KeyEntries {
         }
     }
 
-    /// Whether a later version has loaded. A repeat counts if it brings back bytes that have loaded,
-    /// and not if it repeats the failure.
+    /// Whether a later version is a snapshot, or has rows and is the only one that ever loaded. Where several have
+    /// loaded, the key is a feed, and each version has rows of its own.
     fn is_corrected(&self, failed: &Entry) -> bool {
+        let ever_loaded = self.0.values().filter(|entry| entry.withdrawal != Some(Withdrawal::Replaced));
+        // An upload can show as a file without bytes before it has any.
+        let is_only =
+            ever_loaded.filter_map(Entry::load).filter(|load| load.size() != Some(0)).nth(1).is_none();
         let later = self.0.values().filter(|entry| entry.arrived > failed.arrived);
-        let mut completions = later.filter_map(|entry| entry.completion.as_ref());
-        completions.any(|later| self.with_bytes_of(later).any(|(_, same)| same.is_load()))
+        later.filter_map(Entry::standing_load).any(|load| match load.loaded_as {
+            Some(LoadedAs { is_snapshot, .. }) => is_snapshot || (is_only && load.rows() > 0),
+            // In format 1 every later load ended a failure, and users have built on that.
+            None => true,
+        })
     }
 
     /// The completed versions that have the same bytes as one, which may be of another generation.
@@ -154,21 +196,16 @@ impl KeyEntries {
         self.in_state(FileState::Failed).next().is_some()
     }
 
-    /// Of the versions that arrived before a time, the last whose digest is known.
-    pub fn last_read_before(&self, arrived: i64) -> Option<&Completion> {
-        let (_, completion) = self.last_where(|entry| entry.arrived < arrived && entry.digest().is_some())?;
-        Some(completion)
+    /// Of the versions that arrived before a time, the last that fits.
+    pub fn last_before(&self, arrived: i64, fits: impl Fn(&Entry) -> bool) -> Option<(&FileTag, &Entry)> {
+        self.iter()
+            .filter(|(_, entry)| entry.arrived < arrived && fits(entry))
+            .max_by_key(|(_, entry)| entry.arrived)
     }
 
-    /// Of the versions that arrived by a time, the last that was loaded.
-    pub fn last_loaded_by(&self, arrived: i64) -> Option<(&FileTag, &Completion)> {
-        self.last_where(|entry| entry.arrived <= arrived && entry.counts().is_some())
-    }
-
-    fn last_where(&self, is_wanted: impl Fn(&Entry) -> bool) -> Option<(&FileTag, &Completion)> {
-        let (tag, entry) =
-            self.iter().filter(|(_, entry)| is_wanted(entry)).max_by_key(|(_, entry)| entry.arrived)?;
-        Some((tag, entry.completion.as_ref()?))
+    /// Of the versions that arrived by a time, the last with bytes of its own. Any repeats after it stand for it.
+    pub fn original_by(&self, arrived: i64) -> Option<(&FileTag, &Entry)> {
+        self.last_before(arrived.saturating_add(1), |entry| entry.completion.is_some() && !entry.is_repeat())
     }
 }
 
@@ -221,10 +258,13 @@ impl Entries {
         self.0.values().flat_map(move |entries| entries.in_state(state))
     }
 
-    /// The files that brought rows.
+    pub fn iter(&self) -> impl Iterator<Item = (&FileTag, &Entry)> {
+        self.0.values().flat_map(KeyEntries::iter)
+    }
+
+    /// The files whose rows are in the table.
     pub fn with_rows(&self) -> impl Iterator<Item = (&FileTag, &Completion)> {
-        let all = self.0.values().flat_map(KeyEntries::iter);
-        let completed = all.filter_map(|(tag, entry)| Some((tag, entry.completion.as_ref()?)));
-        completed.filter(|(_, completion)| completion.counts.is_some_and(|counts| counts.rows() > 0))
+        let loaded = self.iter().filter_map(|(tag, entry)| Some((tag, entry.standing_load()?)));
+        loaded.filter(|(_, load)| load.rows() > 0)
     }
 }

@@ -5,9 +5,9 @@ mod entries;
 
 pub(crate) use commit::{Commit, Part};
 use entries::FailureName;
-pub(crate) use entries::{Entries, Entry, FileState, KeyEntries};
+pub(crate) use entries::{Completion, Entries, Entry, FileState, KeyEntries};
 use erpipe_model::TableId;
-use erpipe_model::keys::{self, FileTag, KeyHash, LedgerKey, LedgerRecord};
+use erpipe_model::keys::{self, FileTag, KeyHash, LedgerKey, LedgerRecord, LoadedAs, Withdrawal};
 use erpipe_model::landing::file_name;
 use erpipe_store::{Store, Version, parallel, record};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,9 @@ pub(crate) struct Failure {
     pub key: String,
     pub landed_at: i64,
     pub message: String,
+    /// Whether it is only held by a guard, so that it can be accepted.
+    #[serde(default)]
+    pub is_held: bool,
 }
 
 /// The body of a record whose name says what erpipe needs. It is for people.
@@ -114,6 +117,7 @@ impl<'a> Ledger<'a> {
             landed_at: commit.landed_at,
             digest: commit.digest.clone(),
             counts: commit.counts,
+            loaded_as: commit.is_snapshot.map(|is_snapshot| LoadedAs { size: commit.size, is_snapshot }),
         };
         self.create(&commit.tag, done, &Note { key: &commit.key, reason: "" })
     }
@@ -127,7 +131,13 @@ impl<'a> Ledger<'a> {
     }
 
     /// Records a failure, unless it is the same as the last among the key's `entries`.
-    pub fn mark_failed(&self, version: &Version, entries: &KeyEntries, message: &str) -> Result<()> {
+    pub fn mark_failed(
+        &self,
+        version: &Version,
+        entries: &KeyEntries,
+        message: &str,
+        is_held: bool,
+    ) -> Result<()> {
         let tag = tag_of(version);
         let message_hash = xxh3_64(message.as_bytes());
         let last = entries.get(&tag).and_then(|entry| entry.last_failure);
@@ -139,6 +149,7 @@ impl<'a> Ledger<'a> {
             key: version.key.clone(),
             landed_at: version.modified_seconds(),
             message: message.to_owned(),
+            is_held,
         };
         self.create(&tag, LedgerRecord::Failed { arrived: version.arrived, number, message_hash }, &failure)?;
         Ok(())
@@ -151,6 +162,25 @@ impl<'a> Ledger<'a> {
             self.store,
             &self.key(tag, LedgerRecord::Failed { arrived, number, message_hash }),
         )?))
+    }
+
+    /// Records a file's last failure in this ledger as it stands in another.
+    pub fn copy_failure(&self, other: &Self, tag: &FileTag, entry: &Entry) -> Result<()> {
+        if let Some(FailureName { number, arrived, message_hash }) = entry.last_failure {
+            let failed = LedgerRecord::Failed { arrived, number, message_hash };
+            self.create(tag, failed, &other.read_failure(tag, entry)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn mark_accepted(&self, tag: &FileTag, key: &str, reason: &str) -> Result<()> {
+        self.create(tag, LedgerRecord::Accepted, &Note { key, reason })?;
+        Ok(())
+    }
+
+    pub fn mark_withdrawn(&self, tag: &FileTag, key: &str, why: Withdrawal) -> Result<()> {
+        self.create(tag, LedgerRecord::Withdrawn(why), &Note { key, reason: "" })?;
+        Ok(())
     }
 
     pub fn mark_dismissed(&self, tag: &FileTag, key: &str, reason: &str) -> Result<()> {

@@ -11,11 +11,14 @@ use serde::Serialize;
 
 use crate::clock::now;
 use crate::error::Result;
-use crate::ledger::{Commit, FileState};
-use crate::steps::Publisher;
+use crate::ledger::{Commit, Entries, FileState};
+use crate::steps::{Publisher, remove_rows};
 use crate::warehouse::Loaded;
 
-/// Whether an audit also loads what the warehouse lacks.
+/// For more files, listing the whole folder is cheaper than asking for each part.
+const FEW_FILES: usize = 100;
+
+/// Whether an audit also loads what the warehouse lacks, and removes what it should not have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mend {
     /// It only looks.
@@ -31,7 +34,7 @@ pub struct Audit {
     pub table: TableId,
     /// In landing.
     pub key: String,
-    /// As its commit counts them.
+    /// As its commit counts them, or 0 if it has been withdrawn.
     pub landed: u64,
     /// In those of its parts that are in `ready/` at their size.
     pub published: u64,
@@ -40,12 +43,22 @@ pub struct Audit {
     /// What the file holds beside those rows.
     #[serde(skip_serializing_if = "SetAside::is_empty")]
     pub set_aside: SetAside,
+    /// Whether it is retracted or replaced, and some of its rows are still there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_withdrawn: bool,
     /// Whether this audit loaded what the warehouse lacked.
     pub was_mended: bool,
     /// The warehouse's own words on a part that it lacks.
     pub error: Option<String>,
     #[serde(skip)]
     pub(super) converted_at: i64,
+    #[serde(skip)]
+    pub(super) tag: FileTag,
+    #[serde(skip)]
+    pub(super) schema_version: u32,
+    /// Their keys in `ready/`.
+    #[serde(skip)]
+    pub(super) parts: Vec<String>,
     #[serde(skip)]
     warehouse: &'static str,
 }
@@ -63,7 +76,11 @@ impl fmt::Display for Audit {
         if let Some(loaded) = self.loaded {
             write!(out, ", {loaded} in {}", self.warehouse)?;
         }
-        if let Some(error) = &self.error {
+        if self.is_withdrawn {
+            out.write_str(
+                "; it has been taken out of the table, and erpipe reconcile --mend removes what is left",
+            )?;
+        } else if let Some(error) = &self.error {
             write!(out, "; {} says: {error}", self.warehouse)?;
         } else if self.was_mended {
             out.write_str(", now loaded with COPY")?;
@@ -79,30 +96,40 @@ impl fmt::Display for Audit {
 /// Audits every loaded file of a generation.
 pub fn audit_table(publisher: Publisher, table: &TableId, generation: u32, mend: Mend) -> Result<Vec<Audit>> {
     let entries = publisher.lake.ledger(table, generation).list_all()?;
-    let loaded = entries.in_state(FileState::Done).filter(|(_, entry)| entry.has_commit);
-    let tags: Vec<_> = loaded.map(|(tag, _)| tag.clone()).collect();
-    let auditor = Auditor { publisher, table, generation, mend };
-    let commits = auditor.read_commits(&tags)?;
-    if commits.is_empty() {
-        return Ok(Vec::new());
-    }
-    // Listing the whole folder is cheaper than asking for each part.
-    auditor.audit(commits, &[keys::ready(table, generation)])
+    let tags: Vec<_> = entries.iter().map(|(tag, _)| tag.clone()).collect();
+    audit_files(publisher, table, generation, &entries, &tags, mend)
 }
 
-/// Audits a few of a generation's loaded files.
+/// Audits those of some files that have loaded. A withdrawn one is listed only if rows of it are left.
 pub(super) fn audit_files(
     publisher: Publisher,
     table: &TableId,
     generation: u32,
+    entries: &Entries,
     tags: &[FileTag],
     mend: Mend,
 ) -> Result<Vec<Audit>> {
     let auditor = Auditor { publisher, table, generation, mend };
-    let commits = auditor.read_commits(tags)?;
-    let destinations = commits.iter().flat_map(Commit::destinations);
-    let parts: Vec<_> = destinations.filter(|(part, _)| !part.is_export()).map(|(_, key)| key).collect();
-    auditor.audit(commits, &parts)
+    let state = |tag: &FileTag| entries.of_key(&tag.key).state(tag);
+    let has_ended = |tag: &&FileTag| {
+        entries.get(tag).is_some_and(|entry| entry.has_commit)
+            && matches!(state(tag), FileState::Done | FileState::Withdrawn)
+    };
+    let commits = auditor.read_commits(&tags.iter().filter(has_ended).collect::<Vec<_>>())?;
+    let prefixes = if commits.len() > FEW_FILES {
+        vec![keys::ready(table, generation)]
+    } else {
+        commits.iter().flat_map(Commit::ready_parts).map(|(_, key)| key).collect()
+    };
+    let sizes = sizes_under(&*publisher.lake.store, &prefixes)?;
+    let mut files = Vec::with_capacity(commits.len());
+    for commit in commits {
+        let is_withdrawn = state(&commit.tag) == FileState::Withdrawn;
+        files.push(PublishedFile::of(commit, is_withdrawn, &sizes));
+    }
+    let loaded = auditor.count_and_mend(&mut files)?;
+    let audits = files.into_iter().map(|file| auditor.report(file, loaded.as_ref()));
+    Ok(audits.filter(|audit| !audit.is_withdrawn || !audit.is_whole()).collect())
 }
 
 struct Auditor<'a> {
@@ -116,6 +143,7 @@ struct Auditor<'a> {
 struct PublishedFile {
     commit: Commit,
     parts: Vec<PublishedPart>,
+    is_withdrawn: bool,
     /// Whether this audit had the warehouse load it.
     was_copied: bool,
 }
@@ -128,20 +156,12 @@ struct PublishedPart {
 
 impl Auditor<'_> {
     /// Those of the files that have parts or have set something aside, in landing order.
-    fn read_commits(&self, tags: &[FileTag]) -> Result<Vec<Commit>> {
+    fn read_commits(&self, tags: &[&FileTag]) -> Result<Vec<Commit>> {
         let ledger = self.publisher.lake.ledger(self.table, self.generation);
         let mut commits = parallel::requests(tags, |tag| ledger.read_commit(tag))?;
         commits.retain(|commit| !commit.parts.is_empty() || !commit.set_aside.is_empty());
         commits.sort_by(|one, other| (one.landed_at, &one.key).cmp(&(other.landed_at, &other.key)));
         Ok(commits)
-    }
-
-    /// The commits' parts are looked for under `prefixes`.
-    fn audit(&self, commits: Vec<Commit>, prefixes: &[String]) -> Result<Vec<Audit>> {
-        let sizes = sizes_under(&*self.publisher.lake.store, prefixes)?;
-        let mut files: Vec<_> = commits.into_iter().map(|commit| PublishedFile::of(commit, &sizes)).collect();
-        let loaded = self.count_and_mend(&mut files)?;
-        Ok(files.into_iter().map(|file| self.report(file, loaded.as_ref())).collect())
     }
 
     /// What the warehouse has of the files in the end. `None` for a tenant without one.
@@ -150,17 +170,20 @@ impl Auditor<'_> {
         // A table whose files have no rows is not in the warehouse.
         let Some(first) = files.iter().find(|file| !file.parts.is_empty()) else { return Ok(None) };
         let since = first.commit.landed_at;
-        let tenant = publisher.lake.config.current()?.tenant(&table.tenant)?;
-        if !publisher.warehouse.serves(&tenant) {
+        let Some(tenant) = publisher.served(table)? else {
+            self.remove_withdrawn(files, &Loaded::default())?;
             return Ok(None);
-        }
+        };
         let count = || publisher.warehouse.count_loaded(&tenant, table, generation, since);
         let Mend::OlderThan(seconds) = mend else { return Ok(Some(count()?)) };
 
         // The tenant may have got its warehouse after these files were published.
         let version = files.iter().map(|file| file.commit.schema_version).fold(1, u32::max);
         publisher.prepare(table, generation, version)?;
-        let before = count()?;
+        let mut before = count()?;
+        if self.remove_withdrawn(files, &before)? {
+            before = count()?;
+        }
         let mut missing = Vec::new();
         for file in files {
             if file.is_short_in(&before) && now() - file.commit.converted_at >= seconds {
@@ -177,6 +200,19 @@ impl Auditor<'_> {
         Ok(Some(after))
     }
 
+    /// Removes what a late pipe or a crash has left of withdrawn files. Returns whether there was any.
+    fn remove_withdrawn(&self, files: &mut [PublishedFile], loaded: &Loaded) -> Result<bool> {
+        let mut was_any = false;
+        for file in files.iter_mut().filter(|file| file.is_withdrawn && self.mend != Mend::Nothing) {
+            if file.rows_in(loaded) > 0 || file.intact_parts().next().is_some() {
+                remove_rows(self.publisher, &file.commit)?;
+                file.parts.clear();
+                was_any = true;
+            }
+        }
+        Ok(was_any)
+    }
+
     fn report(&self, file: PublishedFile, loaded: Option<&Loaded>) -> Audit {
         let short_in = loaded.filter(|loaded| file.is_short_in(loaded));
         let error_in = |loaded: &Loaded| {
@@ -189,7 +225,11 @@ impl Auditor<'_> {
             loaded: loaded.map(|loaded| file.rows_in(loaded)),
             was_mended: file.was_copied && short_in.is_none(),
             error: short_in.and_then(error_in),
+            is_withdrawn: file.is_withdrawn,
             converted_at: file.commit.converted_at,
+            schema_version: file.commit.schema_version,
+            parts: file.parts.into_iter().map(|part| part.key).collect(),
+            tag: file.commit.tag,
             warehouse: self.publisher.warehouse.name(),
             set_aside: file.commit.set_aside,
             key: file.commit.key,
@@ -198,18 +238,16 @@ impl Auditor<'_> {
 }
 
 impl PublishedFile {
-    fn of(commit: Commit, sizes: &HashMap<String, u64>) -> Self {
+    fn of(commit: Commit, is_withdrawn: bool, sizes: &HashMap<String, u64>) -> Self {
         let mut parts = Vec::new();
-        for (part, key) in commit.destinations() {
-            if !part.is_export() {
-                parts.push(PublishedPart {
-                    is_intact: sizes.get(&key) == Some(&part.bytes),
-                    key,
-                    rows: part.rows,
-                });
-            }
+        for (part, key) in commit.ready_parts() {
+            parts.push(PublishedPart {
+                is_intact: sizes.get(&key) == Some(&part.bytes),
+                key,
+                rows: part.rows,
+            });
         }
-        Self { commit, parts, was_copied: false }
+        Self { commit, parts, is_withdrawn, was_copied: false }
     }
 
     fn intact_parts(&self) -> impl Iterator<Item = &PublishedPart> {
@@ -217,7 +255,7 @@ impl PublishedFile {
     }
 
     fn rows(&self) -> u64 {
-        self.parts.iter().map(|part| part.rows).sum()
+        if self.is_withdrawn { 0 } else { self.parts.iter().map(|part| part.rows).sum() }
     }
 
     fn rows_in(&self, loaded: &Loaded) -> u64 {

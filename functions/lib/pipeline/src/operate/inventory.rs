@@ -1,29 +1,33 @@
 //! Sets what has landed against the ledger.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use erpipe_engine::plan::Place;
 use erpipe_model::keys::KeyHash;
 use erpipe_model::{Fault, Scope, TableId};
 use erpipe_store::{Store, Version, parallel};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::history::Generations;
 use crate::lake::Lake;
 use crate::landing::{LandedFile, SnapshotFolder};
 use crate::ledger::{Entries, FileState};
-use crate::steps::{Placement, place};
+use crate::steps::{Arrivals, Placement, place};
 
 pub(super) struct DataFile {
     pub landed: LandedFile,
-    pub is_named_as_table: bool,
+    pub place: Place,
 }
 
 /// One table's wanted files, and what the ledger of the generation that takes them says.
 #[derive(Default)]
 pub(super) struct TableInventory {
+    pub generations: Arc<Generations>,
     pub generation: u32,
     pub entries: Entries,
+    pub arrivals: OnceLock<Arrivals>,
     pub files: Vec<DataFile>,
     pub folders: Vec<SnapshotFolder>,
     /// These two count all of the table's files, wanted or not.
@@ -52,14 +56,16 @@ pub(super) struct Inventory {
 impl Inventory {
     /// Takes stock of every file in a scope.
     pub fn take(landing: &dyn Store, lake: &Lake, scope: &Scope) -> Result<Self> {
-        Self::of(list_landing(landing, scope)?, lake, scope, |_| true)
+        Self::of(list_landing(landing, scope)?, lake, scope, None, |_| true)
     }
 
     /// Takes stock of those of some versions, as a store lists them, that are in the scope and wanted.
+    /// Without a `generation`, it is each table's live one that takes them.
     pub fn of(
         versions: Vec<Version>,
         lake: &Lake,
         scope: &Scope,
+        generation: Option<u32>,
         is_wanted: impl Fn(&Version) -> bool,
     ) -> Result<Self> {
         let mut inventory = Self {
@@ -73,7 +79,7 @@ impl Inventory {
         for landed in &listing {
             inventory.add(landed, &listing, scope, &is_wanted)?;
         }
-        inventory.read_ledgers(lake)?;
+        inventory.read_ledgers(lake, generation)?;
         Ok(inventory)
     }
 
@@ -88,12 +94,12 @@ impl Inventory {
         // A file that was dismissed while it had no table stays so once it has one.
         let is_taken = is_wanted(version) && self.unplaced_entries.state(version) != FileState::Waived;
         match place(&version.key, &self.config) {
-            Ok(Placement::Data { table, is_named_as_table }) if scope.has(&table) => {
+            Ok(Placement::Data { table, place }) if scope.has(&table) => {
                 let table = self.tables.entry(table).or_default();
                 table.file_count += 1;
                 table.last_landed_at = table.last_landed_at.max(Some(version.modified_seconds()));
                 if is_taken {
-                    table.files.push(DataFile { landed: landed.clone(), is_named_as_table });
+                    table.files.push(DataFile { landed: landed.clone(), place });
                 }
             }
             Ok(Placement::SuccessMarker(table)) if scope.has(&table) && version.is_latest => {
@@ -117,14 +123,15 @@ impl Inventory {
         Ok(())
     }
 
-    fn read_ledgers(&mut self, lake: &Lake) -> Result<()> {
+    fn read_ledgers(&mut self, lake: &Lake, generation: Option<u32>) -> Result<()> {
         let mut tables: Vec<_> =
             self.tables.iter_mut().filter(|(_, table)| table.versions().next().is_some()).collect();
-        let ledgers = parallel::each_request(&tables, |(id, table)| read_ledger(lake, id, table));
+        let ledgers = parallel::each_request(&tables, |(id, table)| read_ledger(lake, id, table, generation));
         for ((_, table), ledger) in tables.iter_mut().zip(ledgers) {
             match ledger {
-                Ok((generation, entries)) => {
-                    table.generation = generation;
+                Ok((generations, entries)) => {
+                    table.generation = generation.unwrap_or(generations.live());
+                    table.generations = generations;
                     table.entries = entries;
                 }
                 Err(error) if error.is_lasting() => {
@@ -177,10 +184,15 @@ fn under<'a>(listing: &'a [LandedFile], folder: &'a str) -> impl Iterator<Item =
     versions.take_while(move |version| version.key.starts_with(folder))
 }
 
-/// The generation that takes a table's files, and its entries on them.
-fn read_ledger(lake: &Lake, id: &TableId, table: &TableInventory) -> Result<(u32, Entries)> {
+/// A table's generations, and the entries on its files in the one that takes them.
+fn read_ledger(
+    lake: &Lake,
+    id: &TableId,
+    table: &TableInventory,
+    generation: Option<u32>,
+) -> Result<(Arc<Generations>, Entries)> {
     let keys: BTreeSet<_> = table.versions().map(|version| KeyHash::of(&version.key)).collect();
-    let generation = lake.history.list(id)?.newest();
-    let entries = lake.ledger(id, generation).list_keys(&Vec::from_iter(keys), table.file_count)?;
-    Ok((generation, entries))
+    let generations = lake.history.list(id)?;
+    let ledger = lake.ledger(id, generation.unwrap_or(generations.live()));
+    Ok((generations, ledger.list_keys(&Vec::from_iter(keys), table.file_count)?))
 }

@@ -1,23 +1,36 @@
-//! What operators do with a whole lake: run, look, compare, mend and rebuild.
+//! What operators do with a whole lake: run, look, compare, mend, retract and rebuild.
 
+mod accept;
 mod audit;
 mod checkpoint;
 mod dismiss;
+mod interrupted;
 mod inventory;
+mod ledgers;
 mod rebuild;
 mod reconcile;
 mod refresh;
+mod reload;
+mod retract;
 mod run;
 mod silence;
 mod status;
+mod strays;
 mod sweep;
 mod tidy;
+mod unsealed;
+mod views;
 
+pub use accept::accept;
 pub use audit::{Audit, Mend, audit_table};
 pub use dismiss::dismiss;
-pub use rebuild::{Obstacle, RebuildOptions, Rebuilt, drop_old_generations, rebuild, rehearse};
+pub use rebuild::{
+    Converters, Obstacle, RebuildOptions, Rebuilt, abort, drop_old_generations, rebuild, rehearse,
+};
 pub use reconcile::{Reconciliation, reconcile};
 pub use refresh::refresh;
+pub use reload::{Reloaded, reload};
+pub use retract::{Retracted, retract};
 pub use run::{Observer, Run, Selection, run};
 pub use status::{FileStatus, Status, TableStatus, Trouble, status};
 pub use sweep::{Sweep, sweep, sweep_window};

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use erpipe_model::Scope;
+use erpipe_model::{Scope, TableId, keys};
 use erpipe_store::Error as StoreError;
 use serde::Serialize;
 
 use super::audit::{Audit, Mend, audit_table};
+use super::interrupted::finish_interrupted;
 use super::status::{FileStatus, status};
+use super::strays;
+use super::views::ViewCheck;
 use crate::error::{Error, Result};
 use crate::lake::Pipeline;
 use crate::steps::Publisher;
@@ -24,25 +27,70 @@ pub struct Reconciliation {
     /// Why some tables are left out: their records cannot be read.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub damage: BTreeSet<String>,
+    /// What is wrong with a table beyond its files: stale views, stray parts, missing records, commands cut short.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
+    /// The views that were stale, and have been made anew.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mended_views: Vec<String>,
 }
 
-/// Audits each table of a scope, in the generation that takes its files.
+/// Audits the live generation of each table of a scope.
 pub fn reconcile(pipeline: &Pipeline, scope: &Scope, mend: Mend) -> Result<Reconciliation> {
-    let status = status(&pipeline.lake, Some(&*pipeline.landing), scope)?;
-    let config = pipeline.lake.config.current()?;
-    let mut loaded = Vec::new();
-    let mut damage = status.damage;
-    for table in &status.tables {
-        if config.valid_tenant(&table.id.tenant)?.is_some() {
-            let generation = table.rebuilding.unwrap_or(table.generation);
-            match audit_table(Publisher::of(pipeline), &table.id, generation, mend) {
-                Ok(audits) => loaded.extend(audits),
-                Err(Error::Store(damaged @ StoreError::Damaged { .. })) => {
-                    damage.insert(damaged.to_string());
-                }
-                Err(other) => return Err(other),
+    let lake = &pipeline.lake;
+    let publisher = Publisher::of(pipeline);
+    let config = lake.config.current()?;
+    // A table that has lost its state still has its parts.
+    let tables: BTreeSet<_> =
+        [lake.tables(scope)?, lake.tables_under(keys::READY, scope)?].concat().into_iter().collect();
+    let mut found = Reconciliation::default();
+    let mut views = ViewCheck::new(publisher, mend != Mend::Nothing);
+    for table in &tables {
+        if config.valid_tenant(&table.tenant)?.is_none() {
+            continue;
+        }
+        match found.add_table(publisher, &mut views, table, mend) {
+            Err(Error::Store(damaged @ (StoreError::Damaged { .. } | StoreError::UnknownName(_)))) => {
+                found.damage.insert(damaged.to_string());
             }
+            other => other?,
         }
     }
-    Ok(Reconciliation { loaded, unfinished: status.files, mistakes: status.mistakes, damage })
+    let status = status(lake, Some(&*pipeline.landing), scope)?;
+    found.damage.extend(status.damage);
+    found.findings.extend(status.interrupted);
+    Ok(Reconciliation { unfinished: status.files, mistakes: status.mistakes, ..found })
+}
+
+impl Reconciliation {
+    fn add_table(
+        &mut self,
+        publisher: Publisher,
+        views: &mut ViewCheck,
+        table: &TableId,
+        mend: Mend,
+    ) -> Result<()> {
+        let lake = publisher.lake;
+        let generation = lake.history.list(table)?.live();
+        if mend != Mend::Nothing {
+            finish_interrupted(publisher, table)?;
+        }
+        let parts = strays::list_parts(lake, table, generation)?;
+        let audits = audit_table(publisher, table, generation, mend)?;
+        self.findings.extend(strays::stray_parts(lake, table, generation, parts, &audits)?);
+        let missing = strays::missing_records(lake, table, &audits)?;
+        self.loaded.extend(audits);
+        // Views that are made from what is left of the schema would be worse.
+        if !missing.is_empty() {
+            self.findings.extend(missing);
+            return Ok(());
+        }
+        match views.check(table)? {
+            Some(stale) if mend == Mend::Nothing => {
+                self.findings.push(format!("{stale}\n  erpipe reconcile --mend makes the views anew"))
+            }
+            stale => self.mended_views.extend(stale),
+        }
+        Ok(())
+    }
 }

@@ -9,11 +9,20 @@ use crate::steps::{Publisher, view_name_clash};
 
 /// Takes over a new key, order, target or description. Returns what users should know about the table.
 pub fn refresh(publisher: Publisher, config: &Config, table: &TableId) -> Result<Vec<String>> {
+    let live = publisher.lake.history.last_seen(table)?.live();
+    refresh_generation(publisher, config, table, live)
+}
+
+pub(super) fn refresh_generation(
+    publisher: Publisher,
+    config: &Config,
+    table: &TableId,
+    generation: u32,
+) -> Result<Vec<String>> {
     let history = &publisher.lake.history;
     let Some(spec) = config.table_spec(table, &publisher.lake.store)? else { return Ok(Vec::new()) };
     loop {
-        let generations = history.last_seen(table)?;
-        let base = history.schema(table, &generations, generations.newest())?;
+        let base = history.last_seen_schema(table, generation)?;
         if base.schema.columns.is_empty() || base.schema.kind != spec.settings.kind {
             return Ok(Vec::new());
         }

@@ -1,11 +1,13 @@
 //! Processes whatever is due in one pass, several files at a time.
 
-use std::collections::HashMap;
+use std::time::Duration;
 
+use erpipe_engine::plan::Place;
 use erpipe_model::keys::{self, WorkOwner};
 use erpipe_model::{Scope, TableId};
 use erpipe_store::{Version, parallel};
 
+use super::interrupted::finish_interrupted;
 use super::inventory::{DataFile, Inventory, TableInventory};
 use super::refresh::refresh;
 use super::tidy::{self, tidy};
@@ -14,7 +16,7 @@ use crate::flow::one_pass;
 use crate::lake::Pipeline;
 use crate::landing::{LandedFile, tag_of};
 use crate::ledger::FileState;
-use crate::steps::{self, FileReport, Mode, Outcome, Publisher, Sequencer, TableFile};
+use crate::steps::{self, FileReport, Mode, Outcome, Precedent, Publisher, Sequencer, TableFile};
 
 /// More than there are cores, since small files mostly wait for the store.
 const FILES_AT_ONCE: usize = 6;
@@ -26,6 +28,8 @@ pub enum Selection {
     Due,
     /// Only those that failed or were left unfinished, and their corrections.
     Troubled,
+    /// Only those that are new or were left unfinished.
+    Fresh,
 }
 
 /// Hears how a run gets on. `()` hears nothing.
@@ -38,6 +42,11 @@ pub trait Observer: Sync {
 
     /// One more file has been dealt with.
     fn finish(&self) {}
+
+    /// Lets time pass, while the functions or a pipe are at work.
+    fn pause(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
 }
 
 impl Observer for () {}
@@ -54,7 +63,13 @@ pub struct Run {
 }
 
 impl Run {
-    fn add(&mut self, key: &str, result: Result<FileReport>) {
+    pub(super) fn add_blocked(&mut self, inventory: &Inventory) {
+        for (error, files) in &inventory.blocked {
+            self.errors.extend(files.iter().map(|file| (file.key.clone(), error.clone())));
+        }
+    }
+
+    pub(super) fn add(&mut self, key: &str, result: Result<FileReport>) {
         match result {
             Ok(report) if report.outcome == Outcome::Nothing => {}
             Ok(report) => self.reports.push(report),
@@ -78,9 +93,7 @@ pub(super) fn run_inventory(
 ) -> Result<Run> {
     let lake = &pipeline.lake;
     let mut run = Run::default();
-    for (error, files) in &inventory.blocked {
-        run.errors.extend(files.iter().map(|file| (file.key.clone(), error.clone())));
-    }
+    run.add_blocked(&inventory);
     publish_committed(pipeline, &mut inventory, scope, &mut run)?;
     load_files(pipeline, &inventory, selection, observer, &mut run);
     load_folders(pipeline, &inventory, &mut run);
@@ -127,7 +140,8 @@ fn publish_if_committed(
 ) -> Result<()> {
     let tag = &owner.tag;
     let ledger = pipeline.lake.ledger(&owner.table, owner.generation);
-    if ledger.list_key(&tag.key)?.state(tag) != FileState::Committed {
+    let is_committed = ledger.list_key(&tag.key)?.state(tag) == FileState::Committed;
+    if !is_committed || !pipeline.lake.history.list(&owner.table)?.is_open(owner.generation) {
         return Ok(());
     }
     let commit = ledger.read_commit(tag)?;
@@ -144,32 +158,33 @@ fn publish_if_committed(
     Ok(())
 }
 
-struct DueFile<'a> {
+pub(super) struct DueFile<'a> {
     id: &'a TableId,
     table: &'a TableInventory,
     file: &'a DataFile,
 }
 
 impl DueFile<'_> {
-    fn version(&self) -> &Version {
+    pub fn version(&self) -> &Version {
         &self.file.landed.version
     }
 }
 
 /// The selected files, in landing order.
-fn due_files(inventory: &Inventory, selection: Selection) -> Vec<DueFile<'_>> {
+pub(super) fn due_files(inventory: &Inventory, selection: Selection) -> Vec<DueFile<'_>> {
     let mut due = Vec::new();
     for (id, table) in &inventory.tables {
         for file in &table.files {
             let version = &file.landed.version;
             let is_due = match table.entries.state(version) {
                 FileState::New => {
-                    selection == Selection::Due
+                    selection != Selection::Troubled
                         || inventory.unplaced_entries.state(version) == FileState::Failed
                         || table.entries.beside(version).has_failure()
                 }
-                FileState::Failed | FileState::Committed => true,
-                FileState::Done | FileState::Waived => false,
+                FileState::Failed => selection != Selection::Fresh,
+                FileState::Committed => true,
+                FileState::Done | FileState::Waived | FileState::Withdrawn => false,
             };
             if is_due {
                 due.push(DueFile { id, table, file });
@@ -183,7 +198,7 @@ fn due_files(inventory: &Inventory, selection: Selection) -> Vec<DueFile<'_>> {
     due
 }
 
-fn load_files(
+pub(super) fn load_files(
     pipeline: &Pipeline,
     inventory: &Inventory,
     selection: Selection,
@@ -197,7 +212,7 @@ fn load_files(
     let results = parallel::map(&due, FILES_AT_ONCE, |index, DueFile { id, table, file }| {
         let slot = sequencer.slot(index, &on_read);
         let result = one_pass::load_file(&TableFile {
-            is_named_as_table: file.is_named_as_table,
+            place: file.place,
             slot: Some(&slot),
             ..table_file(pipeline, inventory, id, table, &file.landed)
         });
@@ -205,31 +220,31 @@ fn load_files(
         result
     });
 
-    let mut published_at = HashMap::new();
-    for (due, result) in due.iter().zip(&results) {
-        if matches!(result, Ok(FileReport { outcome: Outcome::Published(_), .. })) {
-            published_at.insert(&due.version().key, due.version().arrived);
-        }
-    }
     for (due, result) in due.iter().zip(results) {
-        let version = due.version();
-        let failed_again = matches!(result, Ok(FileReport { outcome: Outcome::Failed(_), .. }))
-            && due.table.entries.state(version) == FileState::Failed;
-        let is_corrected = published_at.get(&version.key).is_some_and(|later| *later > version.arrived);
-        // An old failure that a later version has just corrected is no news.
-        if !(failed_again && is_corrected) {
-            run.add(&version.key, result);
+        let has_failed = matches!(result, Ok(FileReport { outcome: Outcome::Failed(_), .. }));
+        if !(has_failed && has_ended_since(pipeline, due)) {
+            run.add(&due.version().key, result);
         }
     }
 }
 
-fn load_folders(pipeline: &Pipeline, inventory: &Inventory, run: &mut Run) {
+/// Whether an old failure has just been ended by a later version, so that it is no news.
+fn has_ended_since(pipeline: &Pipeline, due: &DueFile) -> bool {
+    let version = due.version();
+    if version.is_latest || due.table.entries.state(version) != FileState::Failed {
+        return false;
+    }
+    let entries = pipeline.lake.ledger(due.id, due.table.generation).list_beside(version);
+    entries.is_ok_and(|entries| entries.state(&tag_of(version)) != FileState::Failed)
+}
+
+pub(super) fn load_folders(pipeline: &Pipeline, inventory: &Inventory, run: &mut Run) {
     for (id, table) in &inventory.tables {
         for folder in &table.folders {
             let marker = table_file(pipeline, inventory, id, table, &folder.marker);
             match one_pass::load_folder(&marker, folder) {
                 // A manifest is no file of rows, and is not counted as one.
-                Ok(FileReport { outcome: Outcome::Published(_), .. }) => {}
+                Ok(FileReport { outcome: Outcome::Published(_) | Outcome::Repeat, .. }) => {}
                 result => run.add(&marker.version().key, result),
             }
         }
@@ -249,17 +264,25 @@ fn table_file<'a>(
         mode: Mode::OnePass,
         landed,
         table: id,
+        generations: &table.generations,
         generation: table.generation,
-        is_named_as_table: false,
+        place: Place::InFolder,
         entries: table.entries.beside(&landed.version),
+        precedent: Precedent::NONE,
+        arrivals: &table.arrivals,
         slot: None,
+        is_in_turn: true,
     }
 }
 
 fn refresh_tables(pipeline: &Pipeline, inventory: &Inventory, scope: &Scope, run: &mut Run) -> Result<()> {
     let tables = pipeline.lake.tables(scope)?;
-    let refreshed =
-        parallel::each_request(&tables, |table| refresh(Publisher::of(pipeline), &inventory.config, table));
+    let publisher = Publisher::of(pipeline);
+    let refreshed = parallel::each_request(&tables, |table| {
+        let advice = refresh(publisher, &inventory.config, table)?;
+        finish_interrupted(publisher, table)?;
+        Ok(advice)
+    });
     for (table, advice) in tables.into_iter().zip(refreshed) {
         match advice {
             Ok(advice) => run.advice.extend(advice.into_iter().map(|advice| (table.clone(), advice))),

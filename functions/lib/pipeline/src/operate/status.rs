@@ -1,19 +1,23 @@
 //! What the lake holds, and what is waiting, stuck or failed. It reads no object per loaded file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use erpipe_engine::plan;
+use erpipe_model::keys::HistoryRecord;
 use erpipe_model::landing::tenant_of;
 use erpipe_model::settings::Mistake;
+use erpipe_model::text::{counted, printable, shell_word};
 use erpipe_model::{Counts, Scope, TableId};
 use erpipe_store::{Store, Version, parallel};
 use serde::Serialize;
 
 use super::inventory::Inventory;
 use super::silence::LastLandings;
+use super::unsealed::{self, unsealed_folders};
 use crate::clock::now;
 use crate::config::Config;
 use crate::error::{Error, NextStep, Result};
+use crate::history::Generations;
 use crate::lake::Lake;
 use crate::ledger::{Entries, FileState, Ledger};
 
@@ -24,7 +28,7 @@ pub(super) const STUCK_AFTER_SECONDS: i64 = 3600;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Trouble {
-    /// It was refused for its data or its key.
+    /// It was refused for its data or its key, or a guard holds it.
     Failed,
     /// It has been on its way for over an hour.
     Stuck,
@@ -55,7 +59,7 @@ pub struct TableStatus {
     pub id: TableId,
     /// The generation that the views show, and that the counts are of.
     pub generation: u32,
-    /// The generation that takes new files, where that is another.
+    /// The generation that a rebuild has begun beside it.
     pub rebuilding: Option<u32>,
     /// The files that brought rows.
     pub files: u64,
@@ -84,6 +88,9 @@ pub struct Status {
     /// Why some tables are left out: their records cannot be read.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub damage: BTreeSet<String>,
+    /// The commands that were cut short, so that a table is not yet as they meant it to be.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub interrupted: Vec<String>,
 }
 
 /// The status of a scope. Only with `landing` does it see the files that nothing has touched yet.
@@ -92,9 +99,10 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
     let mut status = Status::default();
     for found in parallel::each_request(&lake.tables(scope)?, |table| of_table(lake, &config, table)) {
         match found {
-            Ok((table, files)) => {
-                status.tables.extend(table);
-                status.files.extend(files);
+            Ok(own) => {
+                status.tables.extend(own.tables);
+                status.files.extend(own.files);
+                status.interrupted.extend(own.interrupted);
             }
             Err(error) if error.next_step() == NextStep::Repair => {
                 status.damage.insert(error.to_string());
@@ -112,6 +120,12 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
     if let Some(landing) = landing {
         let inventory = Inventory::take(landing, lake, scope)?;
         status.files.extend(untouched_files(&inventory));
+        for table in inventory.tables.keys() {
+            for last in unsealed_folders(landing, lake, &inventory, table)? {
+                let state = on_its_way_since(last.modified_seconds());
+                status.files.push(FileStatus { state, ..unconverted(last, Some(table), unsealed::REASON) });
+            }
+        }
         let repairs = inventory.blocked.keys().filter(|error| !matches!(error, Error::BadSettings(_)));
         status.damage.extend(repairs.map(Error::to_string));
         status.files.extend(blocked_files(&inventory, &status.tables, &mut mistakes));
@@ -125,29 +139,48 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
     Ok(status)
 }
 
-/// A table's line, unless it has had no file, and its failed and unpublished files.
-fn of_table(lake: &Lake, config: &Config, table: &TableId) -> Result<(Option<TableStatus>, Vec<FileStatus>)> {
+/// A table's line, unless it has had no file, with its failed and unpublished files.
+fn of_table(lake: &Lake, config: &Config, table: &TableId) -> Result<Status> {
     let generations = lake.history.list(table)?;
-    let ledger = lake.ledger(table, generations.newest());
-    let newest = ledger.list_all()?;
-    let mut files = failed_files(&ledger, &newest, Some(table))?;
-    files.extend(unpublished_files(&ledger, &newest, table)?);
+    let ledger = lake.ledger(table, generations.live());
+    let entries = ledger.list_all()?;
+    let mut files = failed_files(&ledger, &entries, Some(table))?;
+    files.extend(unpublished_files(&ledger, &entries, table)?);
+    let status = Status { files, interrupted: interrupted(lake, table, &generations)?, ..Status::default() };
+    if entries.is_empty() && generations.building().is_none() {
+        return Ok(status);
+    }
 
     let mut line = TableStatus::empty(table, generations.live());
-    let completions = newest.in_state(FileState::Done).filter_map(|(_, entry)| entry.completion.as_ref());
+    let completions = entries.iter().filter_map(|(_, entry)| entry.completion.as_ref());
     line.last_landed_at = completions.map(|completion| completion.landed_at).max();
-    if generations.newest() != generations.live() {
-        line.rebuilding = Some(generations.newest());
-        line.count(&lake.ledger(table, generations.live()).list_all()?);
-    } else if newest.is_empty() {
-        return Ok((None, files));
-    } else {
-        line.count(&newest);
-    }
+    line.rebuilding = generations.building();
+    line.count(&entries);
     let settings = config.valid_table(table)?;
     let live = lake.history.live_schema(table, settings.as_deref())?;
     line.advice = plan::advice(&live.schema, &settings.unwrap_or_default());
-    Ok((Some(line), files))
+    Ok(Status { tables: vec![line], ..status })
+}
+
+fn interrupted(lake: &Lake, table: &TableId, generations: &Generations) -> Result<Vec<String>> {
+    let live = generations.live();
+    let mut commands = Vec::new();
+    for retraction in generations.unfinished_retractions() {
+        commands.push(format!(
+            "the retraction of {}",
+            printable(&lake.history.read_retraction(table, retraction)?.key)
+        ));
+    }
+    if lake.history.schema(table, generations, live)?.schema.reloads != generations.reloads() {
+        commands.push("a reload".to_owned());
+    }
+    // A switch of format 1 has neither record.
+    if generations.has(&HistoryRecord::End(live)) && !generations.is_settled() {
+        commands.push(format!("the switch to g{live}"));
+    }
+    let describe =
+        |command| format!("{table}: {command} was cut short; erpipe run or the next sweep finishes it");
+    Ok(commands.into_iter().map(describe).collect())
 }
 
 impl TableStatus {
@@ -177,23 +210,36 @@ impl TableStatus {
 /// Of several failed versions of a key, the last stands for all.
 fn failed_files(ledger: &Ledger, entries: &Entries, table: Option<&TableId>) -> Result<Vec<FileStatus>> {
     let mut failed: Vec<_> = entries.in_state(FileState::Failed).collect();
-    failed.sort_by_key(|(_, entry)| entry.arrived);
-    let last_by_key: BTreeMap<_, _> =
-        failed.into_iter().map(|(tag, entry)| (&tag.key, (tag, entry))).collect();
-    let last = Vec::from_iter(last_by_key.into_values());
-    let mut files = Vec::new();
-    for failure in
-        parallel::requests(&last, |(tag, entry)| ledger.read_failure(tag, entry))?.into_iter().flatten()
-    {
-        files.push(FileStatus {
+    failed.sort_by_key(|(tag, entry)| (&tag.key, entry.arrived));
+    let by_key: Vec<_> = failed.chunk_by(|(one, _), (next, _)| one.key == next.key).collect();
+    let files = parallel::requests(&by_key, |versions| -> Result<_> {
+        let [earlier @ .., (tag, entry)] = versions else { return Ok(None) };
+        let Some(failure) = ledger.read_failure(tag, entry)? else { return Ok(None) };
+        let mut reason = failure.message;
+        if !earlier.is_empty() {
+            reason +=
+                &format!("\n  {} of this key did not load either", counted(earlier.len(), "earlier version"));
+        }
+        if entries
+            .of_key(&tag.key)
+            .iter()
+            .any(|(_, later)| later.arrived > entry.arrived && later.completion.is_some())
+        {
+            let key = shell_word(&failure.key);
+            reason += &format!(
+                "\n  the key has been overwritten since; once these rows have come again: erpipe replay --dismiss {} --reason TEXT",
+                printable(&key)
+            );
+        }
+        Ok(Some(FileStatus {
             state: Trouble::Failed,
             table: table.cloned(),
             key: failure.key,
             landed_at: failure.landed_at,
-            reason: failure.message,
-        });
-    }
-    Ok(files)
+            reason,
+        }))
+    })?;
+    Ok(files.into_iter().flatten().collect())
 }
 
 fn unpublished_files(ledger: &Ledger, entries: &Entries, table: &TableId) -> Result<Vec<FileStatus>> {
@@ -233,6 +279,15 @@ fn untouched_files(inventory: &Inventory) -> Vec<FileStatus> {
         for version in table.files.iter().map(|file| &file.landed.version) {
             if table.entries.state(version) == FileState::New {
                 files.push(unconverted(version, Some(id), "it is not converted yet"));
+            }
+        }
+        for marker in table.folders.iter().map(|folder| &folder.marker.version) {
+            if table.entries.state(marker) == FileState::New {
+                files.push(unconverted(
+                    marker,
+                    Some(id),
+                    "the snapshot counts once all its files have loaded",
+                ));
             }
         }
     }

@@ -38,7 +38,7 @@ pub(super) fn list_work(store: &dyn Store) -> Result<Work> {
 pub(super) fn tidy(lake: &Lake) -> Result<Vec<Error>> {
     let Work { by_owner, unreadable: mut left } = list_work(&*lake.store)?;
     let owners = Vec::from_iter(by_owner);
-    for deleted in parallel::each_request(&owners, |(owner, keys)| delete_if_done(lake, owner, keys)) {
+    for deleted in parallel::each_request(&owners, |(owner, keys)| delete_if_ended(lake, owner, keys)) {
         match deleted {
             Err(error) if error.is_lasting() => left.push(error),
             other => other?,
@@ -49,10 +49,11 @@ pub(super) fn tidy(lake: &Lake) -> Result<Vec<Error>> {
     Ok(left)
 }
 
-/// Until a file is done, any attempt's parts may yet become its commit.
-fn delete_if_done(lake: &Lake, owner: &WorkOwner, keys: &[String]) -> Result<()> {
+/// Until a file or its generation has ended, any attempt's parts may yet become its commit.
+fn delete_if_ended(lake: &Lake, owner: &WorkOwner, keys: &[String]) -> Result<()> {
     let entries = lake.ledger(&owner.table, owner.generation).list_key(&owner.tag.key)?;
-    if entries.state(&owner.tag) == FileState::Done {
+    let has_ended = matches!(entries.state(&owner.tag), FileState::Done | FileState::Withdrawn);
+    if has_ended || !lake.history.list(&owner.table)?.is_open(owner.generation) {
         lake.store.delete(keys)?;
     }
     Ok(())

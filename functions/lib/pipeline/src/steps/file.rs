@@ -1,19 +1,25 @@
 //! A placed file on its way through the steps.
 
-use erpipe_engine::plan::Provenance;
+use std::sync::OnceLock;
+
+use erpipe_engine::plan::{Place, Provenance};
+use erpipe_model::TableId;
 use erpipe_model::keys::{FileTag, WorkOwner};
-use erpipe_model::{Counts, Fault, SetAside, TableId};
+use erpipe_model::text::{printable, shell_word};
 use erpipe_store::Version;
 
+use super::arrivals::Arrivals;
+use super::precedent::Precedent;
 use super::report::{FileReport, Outcome};
 use super::sequencer::Slot;
-use crate::clock::{Budget, now};
+use crate::clock::Budget;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::history::Generations;
 use crate::jobs::Draft;
 use crate::lake::Pipeline;
 use crate::landing::{LandedFile, tag_of};
-use crate::ledger::{Commit, KeyEntries, Ledger};
+use crate::ledger::{Commit, Entry, KeyEntries, Ledger};
 
 /// Who takes the file through the steps.
 #[derive(Clone, Copy)]
@@ -32,12 +38,20 @@ pub(crate) struct TableFile<'a> {
     pub mode: Mode,
     pub landed: &'a LandedFile,
     pub table: &'a TableId,
+    pub generations: &'a Generations,
+    /// The one that takes it.
     pub generation: u32,
-    pub is_named_as_table: bool,
+    pub place: Place,
     /// What the generation's ledger had on the file's key when the file was taken up.
     pub entries: &'a KeyEntries,
+    /// What the others have, once the file is admitted.
+    pub precedent: &'a Precedent,
+    /// Looked up by the first of the table's files that needs them.
+    pub arrivals: &'a OnceLock<Arrivals>,
     /// Its place among the files of one run. Functions take files as they come.
     pub slot: Option<&'a Slot<'a>>,
+    /// Whether it may change the schema. In a rebuild by the functions, only the next file in order may.
+    pub is_in_turn: bool,
 }
 
 /// What the steps up to `settle` make of a file.
@@ -67,6 +81,11 @@ impl<'a> TableFile<'a> {
         self.pipeline.lake.ledger(self.table, self.generation)
     }
 
+    /// The entry of a version of its key, in this generation or else in another.
+    pub(super) fn known(&self, tag: &FileTag) -> Option<&'a Entry> {
+        self.entries.get(tag).or_else(|| self.precedent.entry(tag))
+    }
+
     pub(super) fn work_owner(&self) -> WorkOwner {
         WorkOwner { table: self.table.clone(), generation: self.generation, tag: self.tag() }
     }
@@ -88,28 +107,32 @@ impl<'a> TableFile<'a> {
     /// A commit for this file, still without rows and parts.
     pub(super) fn empty_commit(&self, provenance: Provenance, digest: String, schema_version: u32) -> Commit {
         Commit {
-            table: self.table.clone(),
-            generation: self.generation,
             schema_version,
-            key: provenance.file,
-            tag: self.tag(),
             file_id: provenance.file_id,
             size: self.version().size,
             arrived: self.version().arrived,
             landed_at: provenance.landed_at,
-            converted_at: now(),
             digest,
-            counts: Counts::default(),
-            set_aside: SetAside::default(),
-            parts: Vec::new(),
-            is_in_folder: false,
+            ..Commit::void(self.work_owner(), &provenance.file)
         }
     }
 
-    /// Records that the file has failed.
-    pub(super) fn fail(&self, fault: &Fault) -> Result<Converted> {
-        let message = fault.describe(&self.version().key);
-        self.ledger().mark_failed(self.version(), self.entries, &message)?;
+    /// Records a fault of the file's own, which is then no error.
+    pub(super) fn record_failure(&self, converted: Result<Converted>) -> Result<Converted> {
+        let key = &self.version().key;
+        let (message, is_held) = match converted {
+            Err(Error::BadFile(fault)) => (fault.describe(key), false),
+            Err(Error::Held(faults)) => {
+                let mut lines: Vec<_> = faults.iter().map(|fault| fault.describe(key)).collect();
+                lines.push(format!(
+                    "  if it is right as it is: erpipe replay --accept {} --reason TEXT",
+                    printable(&shell_word(key))
+                ));
+                (lines.join("\n"), true)
+            }
+            other => return other,
+        };
+        self.ledger().mark_failed(self.version(), self.entries, &message, is_held)?;
         Ok(Converted::Ended(Outcome::Failed(message)))
     }
 }

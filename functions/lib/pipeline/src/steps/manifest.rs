@@ -2,25 +2,34 @@
 
 use erpipe_engine::plan::{Provenance, Split, empty_snapshot};
 use erpipe_engine::write::{ManifestEntry, write_manifest};
+use erpipe_model::keys::FileTag;
+use erpipe_model::settings::LoadMode;
 use erpipe_store::{Version, parallel};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::admit;
 use super::attempt::Attempt;
 use super::file::{Converted, TableFile};
+use super::guard::guard_folder;
+use super::precedent::Precedent;
 use super::report::Outcome;
+use super::{admit, provenance, repeat};
 use crate::error::Result;
 use crate::jobs::Draft;
-use crate::landing::{SnapshotFolder, file_id, has_bytes, tag_of};
-use crate::ledger::{Commit, FileState};
+use crate::landing::{Fingerprint, SnapshotFolder, file_id, has_bytes, tag_of};
+use crate::ledger::{Commit, Entry, FileState};
 
 /// How one of a folder's files stands.
 enum Member {
     /// The manifest must wait for it.
     Pending,
-    /// It is given up, and the snapshot does without it.
-    Waived,
-    Loaded(ManifestEntry),
+    /// It is given up or retracted, and the snapshot does without it.
+    LeftOut {
+        is_retracted: bool,
+    },
+    Loaded {
+        tag: FileTag,
+        entry: ManifestEntry,
+    },
 }
 
 /// `marker` is the folder's. Nothing is written before each of its files has ended.
@@ -28,28 +37,63 @@ pub(crate) fn manifest(marker: &TableFile, folder: &SnapshotFolder) -> Result<Co
     if let Some(converted) = admit::resume(marker)? {
         return Ok(converted);
     }
+    let precedent = Precedent::of(marker)?;
+    let marker = &TableFile { precedent: &precedent, ..*marker };
+    if admit::keep_out(marker)? {
+        return Ok(Converted::Ended(Outcome::Nothing));
+    }
+    marker.record_failure(check(marker, folder))
+}
+
+fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
+    let mut members = Vec::new();
     let mut entries = Vec::new();
+    let mut has_retracted = false;
     for member in parallel::requests(&folder.files, |file| member(marker, file))? {
         match member {
             Member::Pending => return Ok(Converted::Ended(Outcome::Nothing)),
-            Member::Loaded(entry) if entry.rows > 0 => entries.push(entry),
-            Member::Loaded(_) | Member::Waived => {}
+            Member::LeftOut { is_retracted } => has_retracted |= is_retracted,
+            Member::Loaded { tag, entry } if entry.rows > 0 => {
+                members.push(tag);
+                entries.push(entry);
+            }
+            Member::Loaded { .. } => {}
         }
     }
-    if entries.is_empty() {
-        return marker.fail(&empty_snapshot());
+    let digest = digest_of(&entries);
+    if admit::keep_out_repeat_of_retracted(marker, &digest)? {
+        return Ok(Converted::Ended(Outcome::Nothing));
     }
+    if (entries.is_empty() && has_retracted) || repeat::is_repeat(marker, &digest, load_mode(marker, folder))?
+    {
+        return repeat::skip(marker, Some(digest));
+    }
+    if entries.is_empty() {
+        return Err(empty_snapshot().into());
+    }
+    let provenance = provenance(folder, provenance::landed_at(marker, &digest)?, &digest);
+    guard_folder(marker, &digest, provenance.landed_at, entries.iter().map(|entry| entry.rows).sum())?;
 
     let lake = &marker.pipeline.lake;
-    let digest = digest_of(&entries);
-    let provenance = provenance(folder, &digest);
     let mut attempt = Attempt::new(&*lake.store, &marker.work_owner());
     write_manifest(&provenance, &entries, &mut attempt)?;
     let schema_version = lake.history.list(marker.table)?.version(marker.generation);
-    let commit =
-        Commit { parts: attempt.into_parts(), ..marker.empty_commit(provenance, digest, schema_version) };
+    let commit = Commit {
+        parts: attempt.into_parts(),
+        is_snapshot: Some(true),
+        members,
+        ..marker.empty_commit(provenance, digest, schema_version)
+    };
     let draft = Draft { commit, columns: Vec::new(), split: Split::default() };
     Ok(Converted::Written { draft: Box::new(draft), notes: Vec::new() })
+}
+
+/// A folder is sent again as a snapshot is only if its files are, and not just its marker.
+fn load_mode(marker: &TableFile, folder: &SnapshotFolder) -> LoadMode {
+    let last = marker.entries.original_by(marker.version().arrived - 1);
+    let is_sent_again =
+        last.is_some_and(|(_, last)| folder.files.iter().all(|file| file.arrived > last.arrived));
+    if is_sent_again { LoadMode::Snapshot } else { LoadMode::SnapshotFolder }
 }
 
 fn member(marker: &TableFile, file: &Version) -> Result<Member> {
@@ -58,17 +102,27 @@ fn member(marker: &TableFile, file: &Version) -> Result<Member> {
     let tag = tag_of(file);
     match entries.state(&tag) {
         FileState::Done => {}
-        FileState::Waived => return Ok(Member::Waived),
+        FileState::Waived => return Ok(Member::LeftOut { is_retracted: false }),
+        FileState::Withdrawn => return Ok(Member::LeftOut { is_retracted: true }),
         FileState::New | FileState::Failed | FileState::Committed => return Ok(Member::Pending),
     }
-    let Some((loaded_tag, loaded)) = entries.last_loaded_by(file.arrived) else { return Ok(Member::Pending) };
     // A repeat has its rows from the version that it repeats, which may not have loaded yet.
-    let recorded = entries.get(&tag).and_then(|entry| entry.digest());
-    if !has_bytes(&*marker.pipeline.landing, file, recorded, loaded.fingerprint())? {
+    let own = entries.get(&tag);
+    let Some((tag, original)) = entries.original_by(own.map_or(file.arrived, |own| own.arrived)) else {
+        return Ok(Member::Pending);
+    };
+    let wanted = Fingerprint::default().with_digest(original.digest());
+    if !has_bytes(&*marker.pipeline.landing, file, own.and_then(Entry::digest), wanted)? {
         return Ok(Member::Pending);
     }
-    let commit = ledger.read_commit(loaded_tag)?;
-    Ok(Member::Loaded(ManifestEntry { file_id: commit.file_id, rows: commit.counts.rows() }))
+    if original.withdrawal.is_some() {
+        return Ok(Member::LeftOut { is_retracted: true });
+    }
+    let commit = ledger.read_commit(tag)?;
+    Ok(Member::Loaded {
+        tag: tag.clone(),
+        entry: ManifestEntry { file_id: commit.file_id, rows: commit.counts.rows() },
+    })
 }
 
 fn digest_of(entries: &[ManifestEntry]) -> String {
@@ -76,9 +130,8 @@ fn digest_of(entries: &[ManifestEntry]) -> String {
     format!("{:032x}", xxh3_128(format!("{listing:?}").as_bytes()))
 }
 
-fn provenance(folder: &SnapshotFolder, digest: &str) -> Provenance {
+fn provenance(folder: &SnapshotFolder, landed_at: i64, digest: &str) -> Provenance {
     let marker = &folder.marker.version;
-    let landed_at = marker.modified_seconds();
     // Of two manifests under one `_SUCCESS`, the one with the later file is the newer, or else the one
     // with more files. The first takes 20 bits of the order, and the second 12.
     let last_file = folder.files.iter().map(Version::modified_seconds).max().unwrap_or(landed_at);

@@ -1,6 +1,7 @@
 //! Finds the table that a landed key belongs to.
 
 use erpipe_engine::erp::table_of_file;
+use erpipe_engine::plan::Place;
 use erpipe_model::landing::{is_litter, is_success_marker};
 use erpipe_model::limits::TABLE_NAME_BYTES;
 use erpipe_model::settings::{LoadMode, TableSettings, Tenant};
@@ -25,7 +26,7 @@ pub(crate) enum Placement {
     Unplaced(Fault),
     Data {
         table: TableId,
-        is_named_as_table: bool,
+        place: Place,
     },
     /// The `_SUCCESS` that makes a folder a snapshot.
     SuccessMarker(TableId),
@@ -51,7 +52,7 @@ pub(crate) fn place(key: &str, config: &Config) -> Result<Placement> {
     };
     let path = LandingPath { tenant, source: source.to_lowercase(), below_source };
     let tenant = config.tenant(tenant)?;
-    let (table, is_named_as_table) = match find_table(&path, &tenant, config) {
+    let (table, place) = match find_table(&path, &tenant, config) {
         Ok(found) => found,
         Err(fault) => return Ok(unplaced(fault)),
     };
@@ -61,20 +62,17 @@ pub(crate) fn place(key: &str, config: &Config) -> Result<Placement> {
         Placement::SuccessMarker(table)
     } else if is_marker {
         Placement::NotData
-    } else if takes_folders && !below_source.contains('/') {
-        let problem = "the table takes snapshot folders, and the file is in none";
-        Placement::Unplaced(Fault::new(problem, "land it in a folder, and then _SUCCESS"))
     } else {
-        Placement::Data { table, is_named_as_table }
+        Placement::Data { table, place }
     })
 }
 
-/// The table, and whether the file is named `<TABLE>.<ext>`.
+/// The table, and where the file is in it.
 fn find_table(
     path: &LandingPath,
     tenant: &Tenant,
     config: &Config,
-) -> std::result::Result<(TableId, bool), Fault> {
+) -> std::result::Result<(TableId, Place), Fault> {
     let LandingPath { tenant: name, source, below_source } = path;
     if tenant.settings.known_tenants_only && !config.has_folder(name) {
         return Err(Fault::new(
@@ -93,10 +91,10 @@ fn find_table(
             ),
         ));
     };
-    if let Some((table, is_named_as_table)) = table_in(below_source, settings)
+    if let Some((table, place)) = table_in(below_source, settings)
         && [name, source.as_str(), table].into_iter().all(is_valid_name)
     {
-        return Ok((TableId::new(name, source, table), is_named_as_table));
+        return Ok((TableId::new(name, source, table), place));
     }
     let layout = match &settings.pattern {
         Some(pattern) => format!("{name}/{source}/ and then {pattern}"),
@@ -107,14 +105,14 @@ fn find_table(
 }
 
 /// The same, from the part of a key below its source.
-fn table_in<'a>(below_source: &'a str, source: &TableSettings) -> Option<(&'a str, bool)> {
-    if let Some(pattern) = &source.pattern {
-        return Some((pattern.captures(below_source)?.name("table")?.as_str(), false));
-    }
-    match below_source.split_once('/') {
-        Some((folder, _)) => Some((folder, false)),
-        None => Some((table_of_file(below_source, source.kind), true)),
-    }
+fn table_in<'a>(below_source: &'a str, source: &TableSettings) -> Option<(&'a str, Place)> {
+    let table = match (&source.pattern, below_source.split_once('/')) {
+        (Some(pattern), _) => pattern.captures(below_source)?.name("table")?.as_str(),
+        (None, Some((folder, _))) => folder,
+        (None, None) => return Some((table_of_file(below_source, source.kind), Place::NamedAsTable)),
+    };
+    let is_loose = below_source.rsplit('/').nth(1).is_none_or(|folder| folder.eq_ignore_ascii_case(table));
+    Some((table, if is_loose { Place::Loose } else { Place::InFolder }))
 }
 
 fn is_valid_name(name: &str) -> bool {
@@ -132,6 +130,6 @@ pub(crate) fn fail_unplaced(
         return Ok(FileReport::on_version(version, None, Outcome::Nothing));
     }
     let message = fault.describe(&version.key);
-    lake.unplaced_ledger().mark_failed(version, entries, &message)?;
+    lake.unplaced_ledger().mark_failed(version, entries, &message, false)?;
     Ok(FileReport::on_version(version, None, Outcome::Failed(message)))
 }

@@ -1,17 +1,20 @@
 //! Makes the warehouse ready for a file's parts, copies them to `ready/`, and marks the file done.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
+use erpipe_model::TableId;
+use erpipe_model::keys::{self, HistoryRecord};
 use erpipe_model::settings::Tenant;
-use erpipe_model::{TableId, keys};
 use erpipe_store::{found, parallel, record};
 use serde::{Deserialize, Serialize};
 
 use super::report::{FileReport, Outcome};
+use super::stale_views::outdated_views;
+use super::withdraw::replace_earlier_versions;
 use crate::error::{Error, Result};
-use crate::history::Generations;
 use crate::lake::{Lake, Pipeline};
-use crate::ledger::{Commit, Part};
+use crate::ledger::{Commit, FileState, Part};
 use crate::warehouse::Warehouse;
 
 /// The body of the record that gives a database to one tenant.
@@ -39,53 +42,74 @@ impl<'a> Publisher<'a> {
 
     /// Doing it twice adds nothing. Afterwards the commit's work may be deleted.
     pub(crate) fn publish(&self, commit: &Commit) -> Result<FileReport> {
+        let nothing = FileReport::on_commit(commit, Outcome::Nothing);
+        if commit.is_void() {
+            return Ok(nothing);
+        }
         if !commit.parts.is_empty() {
             self.prepare(&commit.table, commit.generation, commit.schema_version)?;
         }
         let ledger = self.lake.ledger(&commit.table, commit.generation);
-        let copied = parallel::requests(&commit.destinations(), |(part, key)| self.copy(commit, part, key))?;
-        if copied.contains(&false) {
-            // Work is deleted only after done, so another publisher must have finished.
-            let entries = ledger.list_key(&commit.tag.key)?;
-            if entries.get(&commit.tag).and_then(|entry| entry.counts()).is_none() {
-                return Err(Error::PartsDeleted(commit.table.clone()));
+        let store = &self.lake.store;
+        let copied =
+            parallel::requests(&self.destinations(commit)?, |(part, key)| found(store.copy(&part.key, key)))?;
+        if copied.contains(&None) {
+            // Work is deleted only once its file has ended, or its generation has.
+            let has_ended = ledger.list_key(&commit.tag.key)?.state(&commit.tag) != FileState::Committed;
+            if has_ended || !self.lake.history.list(&commit.table)?.is_open(commit.generation) {
+                return Ok(nothing);
             }
-            return Ok(FileReport::on_commit(commit, Outcome::Nothing));
+            return Err(Error::PartsDeleted(commit.table.clone()));
         }
+        replace_earlier_versions(*self, commit)?;
         let is_first = ledger.mark_done(commit)?;
-        let outcome = if is_first { Outcome::Published(commit.counts) } else { Outcome::Nothing };
-        Ok(FileReport::on_commit(commit, outcome))
+        Ok(if is_first { FileReport::on_commit(commit, Outcome::Published(commit.counts)) } else { nothing })
     }
 
-    /// Returns false if the part is no longer under `work/`.
-    fn copy(&self, commit: &Commit, part: &Part, to: &str) -> Result<bool> {
-        let store = &self.lake.store;
-        // Exports have no generation in their key, so those of a rebuild take the place of the old ones.
-        let replaces = commit.generation > 1 && part.is_export();
-        let copied = if replaces { store.overwrite(&part.key, to) } else { store.copy(&part.key, to) };
-        Ok(found(copied)?.is_some())
+    /// Each part with the key under which it is published. A rebuild's exports wait for its switch.
+    fn destinations<'c>(&self, commit: &'c Commit) -> Result<Vec<(&'c Part, String)>> {
+        let Commit { table, generation, .. } = commit;
+        let mut destinations = commit.ready_parts();
+        if commit.parts.iter().any(Part::is_export) {
+            let folder = match generation.cmp(&self.live_beside(table, *generation)?) {
+                Ordering::Greater => keys::staged_exports(table, *generation),
+                Ordering::Equal => keys::exports(table),
+                Ordering::Less => return Ok(destinations),
+            };
+            destinations.extend(commit.exports_in(&folder));
+        }
+        Ok(destinations)
+    }
+
+    /// The live generation. It is asked for anew only if another may have been switched to.
+    pub(crate) fn live_beside(&self, table: &TableId, generation: u32) -> Result<u32> {
+        let seen = self.lake.history.last_seen(table)?.live();
+        Ok(if generation > seen { self.lake.history.list(table)?.live() } else { seen })
+    }
+
+    /// The tenant of a table, if it has a warehouse.
+    pub(crate) fn served(&self, table: &TableId) -> Result<Option<Arc<Tenant>>> {
+        let tenant = self.lake.config.current()?.tenant(&table.tenant)?;
+        Ok(self.warehouse.serves(&tenant).then_some(tenant))
     }
 
     /// Makes sure that the warehouse can take parts of this schema version. If it has taken such
     /// before, it is not called.
     pub(crate) fn prepare(&self, table: &TableId, generation: u32, version: u32) -> Result<()> {
-        let tenant = self.lake.config.current()?.tenant(&table.tenant)?;
-        if !self.warehouse.serves(&tenant) {
-            return Ok(());
-        }
+        let Some(tenant) = self.served(table)? else { return Ok(()) };
         let history = &self.lake.history;
         let destination = self.warehouse.destination(&tenant);
         // The marker is that of the file's own version. So after a crash amid DDL, the retry runs it again.
-        let is_applied = |listed: Arc<Generations>| listed.is_applied(generation, version, &destination);
-        if is_applied(history.last_seen(table)?) || is_applied(history.list(table)?) {
+        let applied = HistoryRecord::applied(generation, version, &destination);
+        if history.last_seen(table)?.has(&applied) || history.list(table)?.has(&applied) {
             return Ok(());
         }
         self.apply(&tenant, table, generation)?;
-        history.mark_applied(table, generation, version, &destination)
+        history.mark(table, applied)
     }
 
     /// Runs a generation's DDL, and that of the views. It does so until the history stands still,
-    /// since a slower publisher's DDL may overwrite newer views.
+    /// since a slower publisher's DDL may overwrite newer views. Should it die first, their stamps show that.
     pub fn apply(&self, tenant: &Arc<Tenant>, table: &TableId, generation: u32) -> Result<()> {
         self.claim_database(tenant)?;
         let history = &self.lake.history;
@@ -98,8 +122,13 @@ impl<'a> Publisher<'a> {
             if applied == Some(wanted) {
                 return Ok(());
             }
-            let stored = history.schema(table, &listed, generation)?;
             let live = history.schema(table, &listed, listed.live())?;
+            let is_aborted = listed.has(&HistoryRecord::Aborted(generation));
+            let stored =
+                if is_aborted { live.clone() } else { history.schema(table, &listed, generation)? };
+            for view in outdated_views(history, table, &live, &self.warehouse.views(tenant)?)? {
+                self.warehouse.drop_view(tenant, view)?;
+            }
             self.warehouse.apply(tenant, table, &stored, &live)?;
             applied = Some(wanted);
         }

@@ -1,18 +1,33 @@
 //! Scans a landed file, and takes its digest on the way.
 
+use std::collections::BTreeSet;
+
 use erpipe_engine::Rows;
 use erpipe_engine::erp::TableSpec;
 
 use super::file::TableFile;
 use super::pace::Pace;
 use crate::error::Result;
-use crate::landing::Digesting;
+use crate::landing::{Digesting, Prefix};
 
 /// A larger file waits for the files before it, so that only one such is in memory.
 const LIGHT_BYTES: u64 = 6 << 20;
 
-/// The file's rows, and the digest of its bytes.
-pub(super) fn read(file: &TableFile, spec: &TableSpec, pace: &Pace) -> Result<(Rows, String)> {
+/// A file that has been read.
+pub(super) struct Scanned {
+    pub rows: Rows,
+    /// Of its bytes.
+    pub digest: String,
+    pub prefixes: Vec<Prefix>,
+}
+
+/// `prefix_sizes` are those of the earlier versions that it may begin with.
+pub(super) fn read(
+    file: &TableFile,
+    spec: &TableSpec,
+    prefix_sizes: BTreeSet<u64>,
+    pace: &Pace,
+) -> Result<Scanned> {
     let version = file.version();
     pace.check()?;
     let known = file.pipeline.lake.history.last_seen_schema(file.table, file.generation)?;
@@ -29,8 +44,10 @@ pub(super) fn read(file: &TableFile, spec: &TableSpec, pace: &Pace) -> Result<(R
         }
     };
     watch(0)?;
-    let mut source = Digesting::new(file.pipeline.landing.open(version)?, &on_read);
+    let mut source =
+        Digesting::new(file.pipeline.landing.open(version)?, &on_read).with_prefixes(prefix_sizes);
     let rows =
         spec.read(&mut source, version.size, &known.schema, &watch).map_err(|error| pace.explain(error))?;
-    Ok((rows, source.digest()?))
+    let (digest, prefixes) = source.finish()?;
+    Ok(Scanned { rows, digest, prefixes })
 }

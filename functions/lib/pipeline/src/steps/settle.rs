@@ -5,18 +5,21 @@
 //! where the new plan differs.
 
 use std::cell::Cell;
+use std::io;
 
+use erpipe_engine::Error as EngineError;
 use erpipe_engine::erp::TableSpec;
 use erpipe_engine::plan::{self, Layout, Plan, Provenance, Request};
 use erpipe_engine::write::Writer;
-use erpipe_engine::{Error as EngineError, Rows};
 use erpipe_model::Counts;
 
 use super::attempt::Attempt;
 use super::file::{Mode, TableFile};
+use super::guard::guard;
 use super::pace::Pace;
+use super::read::Scanned;
 use super::view_names::view_name_clash;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::SchemaVersion;
 use crate::ledger::Part;
 
@@ -31,11 +34,11 @@ pub(super) struct Settled {
 pub(super) fn settle(
     file: &TableFile,
     spec: &TableSpec,
-    rows: &Rows,
+    scanned: &Scanned,
     provenance: &Provenance,
     pace: &Pace,
 ) -> Result<Settled> {
-    let mut settling = Settling { file, spec, rows, provenance, pace, written: None };
+    let mut settling = Settling { file, spec, scanned, provenance, pace, written: None };
     let settled = settling.run();
     if let Some(unused) = settling.written {
         unused.attempt.discard();
@@ -46,7 +49,7 @@ pub(super) fn settle(
 struct Settling<'a> {
     file: &'a TableFile<'a>,
     spec: &'a TableSpec,
-    rows: &'a Rows,
+    scanned: &'a Scanned,
     provenance: &'a Provenance,
     pace: &'a Pace,
     /// The parts of the last plan, until they are handed on.
@@ -101,32 +104,38 @@ impl<'a> Settling<'a> {
             schema: &base.schema,
             provenance: self.provenance,
             earlier_notation: &earlier_notation,
-            is_named_as_table: file.is_named_as_table,
+            place: file.place,
             is_standalone: false,
         });
         Ok(Trial { base, plan, used_earlier_files: used_earlier_files.get() })
     }
 
     fn plan_and_write(&mut self, request: &Request) -> erpipe_engine::Result<Plan> {
-        let plan = plan::plan(self.rows, request)?;
+        let plan = plan::plan(&self.scanned.rows, request);
+        // Under a schema that it leaves as it is, a file fares the same whenever it comes.
+        if !self.file.is_in_turn && !plan.as_ref().is_ok_and(|plan| plan.schema == *request.schema) {
+            return Err(io::Error::other(Error::OutOfTurn).into());
+        }
+        let plan = plan?;
         if let Some(outdated) = self.written.take_if(|written| written.layout != plan.layout) {
             outdated.attempt.discard();
         }
-        if self.written.is_none() && self.rows.count() > 0 {
+        if self.written.is_none() && self.scanned.rows.count() > 0 {
             self.written = Some(self.write(&plan.layout)?);
         }
         Ok(plan)
     }
 
     fn write(&self, layout: &Layout) -> erpipe_engine::Result<Written<'a>> {
+        let rows = &self.scanned.rows;
         if layout.split.is_needed() {
-            self.pace.check_partition(self.rows)?;
+            self.pace.check_partition(rows)?;
         }
         let mut attempt =
             Attempt::new(&*self.file.pipeline.lake.store, &self.file.work_owner()).at_pace(self.pace);
         let counts = match self.file.mode {
-            Mode::OnePass => Writer::new(self.rows, layout).write(&mut attempt),
-            Mode::Function(_) => Writer::new(self.rows, &layout.untranslated()).write_unsplit(&mut attempt),
+            Mode::OnePass => Writer::new(rows, layout).write(&mut attempt),
+            Mode::Function(_) => Writer::new(rows, &layout.untranslated()).write_unsplit(&mut attempt),
         };
         match counts {
             Ok(counts) => Ok(Written { layout: layout.clone(), counts, attempt }),
@@ -155,6 +164,7 @@ impl<'a> Settling<'a> {
         if let Some(fault) = view_name_clash(history, config, table, &base.schema, &plan.schema)? {
             return Err(fault.into());
         }
+        guard(self.file, self.spec, self.scanned, self.provenance, &base.schema, &plan)?;
         let Some(schema_version) = history.advance(table, &base, &plan.schema)? else { return Ok(None) };
         pipeline.lake.notations.add(table, plan.proved)?;
         let (counts, parts) = match self.written.take() {

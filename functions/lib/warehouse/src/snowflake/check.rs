@@ -75,7 +75,14 @@ pub fn check(
     let trial = ProbeLoad {
         client: &client,
         access: Access::required(tenant, &snowflake.lake_url)?,
-        table: WarehouseTable { dialect: SNOWFLAKE, database, id, generation: 1, schema: &probe.schema },
+        table: WarehouseTable {
+            dialect: SNOWFLAKE,
+            database,
+            id,
+            generation: 1,
+            version: 1,
+            schema: &probe.schema,
+        },
         lake: &*lake.store,
         parquet: &probe.parquet,
     };
@@ -101,7 +108,7 @@ pub fn check(
     let mut all_pass = passes("clean-up", MEND_CLEAN_UP, removed);
     for id in &lake.tables(&Scope::of_tenant(&tenant.name))? {
         let generations = lake.history.list(id)?;
-        let generation = generations.newest();
+        let generation = generations.live();
         if !lake.history.schema(id, &generations, generation)?.schema.columns.is_empty() {
             let table = WarehouseTable { id, generation, ..trial.table };
             all_pass &= passes(&format!("pipe of {id}"), MEND_TABLE_PIPE, check_pipe_runs(&client, &table));

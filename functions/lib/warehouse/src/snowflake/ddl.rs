@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use erpipe_model::keys;
+use erpipe_model::{WITHDRAWN_OP, keys};
 
 use super::access::Access;
-use crate::sql::{Dialect, SqlColumn, View, WarehouseTable};
+use crate::sql::{AddedColumns, Dialect, SqlColumn, View, WarehouseTable};
 
 pub(super) const SNOWFLAKE: Dialect = Dialect::Snowflake;
 /// The defaults garble timestamps and turn the text `\N` into NULL.
@@ -120,6 +120,25 @@ pub(super) fn copy(table: &WarehouseTable, files: &[&str], on_error: OnError) ->
     sql
 }
 
+/// Takes a file's rows out of the raw table. One row that names it stays, for the views to leave out what a pipe still loads.
+pub(super) fn withdraw(table: &WarehouseTable, id: &str) -> [String; 2] {
+    let AddedColumns { op, file_id, .. } = SNOWFLAKE.added_columns();
+    let raw = table.raw();
+    let withdrawn = SNOWFLAKE.text(WITHDRAWN_OP);
+    let id = SNOWFLAKE.text(id);
+    [format!("INSERT INTO {raw} ({op}, {file_id}) VALUES ({withdrawn}, {id})"), delete_rows(table, &id)]
+}
+
+/// `ids` are literals, with commas between them.
+pub(super) fn delete_rows(table: &WarehouseTable, ids: &str) -> String {
+    let AddedColumns { op, file_id, .. } = SNOWFLAKE.added_columns();
+    format!(
+        "DELETE FROM {} WHERE {file_id} IN ({ids}) AND {op} <> {}",
+        table.raw(),
+        SNOWFLAKE.text(WITHDRAWN_OP)
+    )
+}
+
 /// Makes a view or, where it may lag, a dynamic table that `warehouse` refreshes.
 pub(super) fn create_view(view: &View, warehouse: &str) -> String {
     let View { name, query, .. } = view;
@@ -132,8 +151,8 @@ pub(super) fn create_view(view: &View, warehouse: &str) -> String {
         columns.push(definition + &comment_on(column));
     }
     let columns = columns.join(",\n");
-    let comment =
-        view.comment.as_ref().map(|text| format!(" COMMENT = {}", SNOWFLAKE.text(text))).unwrap_or_default();
+    let description = view.comment.as_ref().map(|text| format!("{text} ")).unwrap_or_default();
+    let comment = format!(" COMMENT = {}", SNOWFLAKE.text(&format!("{description}{}", view.stamp)));
     let Some(lag) = view.lag else {
         return format!("CREATE OR REPLACE VIEW {name} (\n{columns}\n) COPY GRANTS{comment} AS\n{query}");
     };

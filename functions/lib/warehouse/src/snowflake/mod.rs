@@ -2,6 +2,7 @@
 
 mod access;
 mod account;
+mod catalog;
 mod check;
 mod client;
 mod ddl;

@@ -31,11 +31,12 @@ impl Executor for Script<'_> {
     }
 }
 
-/// They make the storage, load the parts that are there already, and make the views.
+/// They make the storage, load the parts that are there already, delete the rows of withdrawn files, and make the views.
 pub(crate) fn script_statements(
     table: &WarehouseTable,
     ranking: &Ranking,
     first_schema: &Schema,
+    withdrawn_ids: &[String],
     tenant: &Tenant,
     lake_url: &str,
 ) -> Vec<String> {
@@ -43,6 +44,10 @@ pub(crate) fn script_statements(
     let Ok(()) = ddl::create_storage(&mut script, table, &Access::with_placeholders(tenant, lake_url));
     let mut statements = script.statements;
     statements.push(ddl::copy(table, &[], OnError::Abort));
+    if !withdrawn_ids.is_empty() {
+        let ids: Vec<_> = withdrawn_ids.iter().map(|id| SNOWFLAKE.text(id)).collect();
+        statements.push(ddl::delete_rows(table, &ids.join(", ")));
+    }
     for view in views(table, ranking) {
         statements.push(ddl::create_view(&view, account::virtual_warehouse(tenant)));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use erpipe_model::settings::Tenant;
 use erpipe_model::{Schema, TableId, keys};
-use erpipe_pipeline::{Loaded, SchemaVersion, Warehouse};
+use erpipe_pipeline::{FoundView, Loaded, SchemaVersion, Warehouse};
 use erpipe_store::{Secrets, Store};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use super::access::{Access, is_bucket};
 use super::client::Client;
 use super::ddl::{self, Executor, SNOWFLAKE};
 use super::error::{Error, Result};
-use super::{account, loads};
+use super::{account, catalog, loads};
 use crate::sql::{View, WarehouseTable, views};
 
 /// The accounts of all tenants. Keep one while a process lives, for its connections and tokens.
@@ -53,8 +53,14 @@ impl Snowflake {
         work: impl FnOnce(&Client, &WarehouseTable) -> Result<T>,
     ) -> erpipe_pipeline::Result<T> {
         let database = &tenant.database();
-        let table =
-            WarehouseTable { dialect: SNOWFLAKE, database, id, generation, schema: &Schema::default() };
+        let table = WarehouseTable {
+            dialect: SNOWFLAKE,
+            database,
+            id,
+            generation,
+            version: 0,
+            schema: &Schema::default(),
+        };
         Ok(work(&*self.client(tenant)?, &table)?)
     }
 
@@ -75,6 +81,7 @@ impl Snowflake {
             database,
             id,
             generation: version.generation,
+            version: version.number,
             schema: &version.schema,
         };
         ddl::create_storage(&mut &*client, &table, &Access::required(tenant, &self.lake_url)?)?;
@@ -170,6 +177,29 @@ impl Warehouse for Snowflake {
         let folder = keys::ready(id, generation);
         let files: Vec<_> = parts.iter().filter_map(|key| key.strip_prefix(&folder)).collect();
         self.on_generation(tenant, id, generation, |client, table| loads::copy(client, table, &files))
+    }
+
+    fn withdraw(
+        &self,
+        tenant: &Arc<Tenant>,
+        id: &TableId,
+        generation: u32,
+        file_id: &str,
+    ) -> erpipe_pipeline::Result<()> {
+        self.on_generation(tenant, id, generation, |client, table| {
+            for statement in ddl::withdraw(table, file_id) {
+                client.run(&statement)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn views(&self, tenant: &Arc<Tenant>) -> erpipe_pipeline::Result<Vec<FoundView>> {
+        Ok(catalog::views(&*self.client(tenant)?)?)
+    }
+
+    fn drop_view(&self, tenant: &Arc<Tenant>, view: &FoundView) -> erpipe_pipeline::Result<()> {
+        Ok(catalog::drop_view(&*self.client(tenant)?, view)?)
     }
 
     fn drop_generation(

@@ -1,6 +1,6 @@
 //! The queries of a table's changes and of its current rows.
 
-use erpipe_model::{MANIFEST_OP, Op, Ranking};
+use erpipe_model::{MANIFEST_OP, Op, Ranking, WITHDRAWN_OP};
 
 use super::dialect::AddedColumns;
 use super::eras::{self, EraColumns};
@@ -30,7 +30,7 @@ pub(super) fn current(table: &WarehouseTable, ranking: &Ranking) -> String {
         query.then("open", |last| format!("SELECT * FROM {last} WHERE {closed} IS NULL"));
     }
     if has_key {
-        let key = order::key(&mut query, &table.raw(), ranking);
+        let key = order::key(&mut query, ranking).join(", ");
         let order = order::rank(&mut query, ranking, eras.as_ref(), &key).newest_first();
         query.then("newest", |last| {
             format!(
@@ -45,7 +45,7 @@ pub(super) fn current(table: &WarehouseTable, ranking: &Ranking) -> String {
     query.finish(|last| format!("SELECT {columns}\nFROM {last} WHERE {op} <> {delete}"))
 }
 
-/// The rows that can begin or end a version, each with its era where the table has snapshots.
+/// The rows that can begin or end a version, each with its era where the table has snapshots or reloads.
 pub(super) fn versions(
     table: &WarehouseTable,
     ranking: &Ranking,
@@ -54,8 +54,7 @@ pub(super) fn versions(
     // Without a key, a delete names no row to end.
     let left_out: &[Op] = if ranking.key.is_empty() { &[Op::Before, Op::Delete] } else { &[Op::Before] };
     let mut query = landed_rows(table, left_out, doubles);
-    let eras =
-        if table.schema.has_snapshots { Some(eras::join_eras(&mut query, &table.raw())) } else { None };
+    let eras = eras::add_eras(&mut query, table.schema);
     (query, eras)
 }
 
@@ -71,13 +70,32 @@ fn landed_rows(table: &WarehouseTable, left_out: &[Op], doubles: Doubles) -> Que
     if !left_out.is_empty() {
         clauses += &format!(" WHERE {op} NOT IN ({})", left_out.join(", "));
     }
-    if doubles == Doubles::Dropped && dialect.can_load_twice() {
+    if doubles == Doubles::Dropped && dialect.is_loaded_by_pipe() {
         clauses +=
             &format!("\n  QUALIFY ROW_NUMBER() OVER (PARTITION BY {file_id}, {row} ORDER BY {row}) = 1");
     }
     let mut query = Query::from(dialect, table.raw());
+    if table.schema.has_withdrawals && dialect.is_loaded_by_pipe() {
+        leave_out_withdrawn(&mut query);
+    }
     if !clauses.is_empty() {
         query.then("rows", |last| format!("SELECT * FROM {last}{clauses}"));
     }
     query
+}
+
+/// A pipe may load a file after its rows have been deleted, so one row that names it stays in the raw table.
+fn leave_out_withdrawn(query: &mut Query) {
+    let dialect = query.dialect;
+    let AddedColumns { op, file_id, .. } = dialect.added_columns();
+    let gone = dialect.working_name("gone");
+    let sql = format!(
+        "SELECT DISTINCT {file_id} AS {gone} FROM {} WHERE {op} = {}",
+        query.source,
+        dialect.text(WITHDRAWN_OP)
+    );
+    let withdrawn = query.define("withdrawn", &sql);
+    query.narrow_source("kept", |raw| {
+        format!("SELECT * FROM {raw} LEFT JOIN {withdrawn} ON {gone} = {file_id} WHERE {gone} IS NULL")
+    });
 }

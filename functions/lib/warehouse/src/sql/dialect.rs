@@ -134,8 +134,24 @@ impl Dialect {
         }
     }
 
-    /// Whether the raw table can hold a part twice, as it does where both a pipe and COPY loaded it.
-    pub(super) fn can_load_twice(self) -> bool {
+    /// The instant so many seconds after 1970.
+    pub(super) fn instant(self, seconds: i64) -> String {
+        let time =
+            jiff::Timestamp::from_second(seconds).unwrap_or_default().strftime("%Y-%m-%d %H:%M:%S+00:00");
+        format!("CAST('{time}' AS {})", self.shown_type(Type::Instant))
+    }
+
+    /// The timestamp that a text of 14 digits spells, or NULL.
+    pub(super) fn packed_timestamp(self, digits: &str) -> String {
+        match self {
+            Self::Snowflake => format!("TRY_TO_TIMESTAMP_NTZ({digits}, 'YYYYMMDDHH24MISS')"),
+            Self::DuckDb => format!("try_strptime({digits}, '%Y%m%d%H%M%S')"),
+        }
+    }
+
+    /// Whether the raw table can hold a part twice, as it does where both a pipe and COPY loaded it,
+    /// or one that has left `ready/`.
+    pub(super) fn is_loaded_by_pipe(self) -> bool {
         match self {
             Self::Snowflake => true,
             Self::DuckDb => false,

@@ -3,7 +3,7 @@
 use erpipe_model::{Op, Ranking, Type};
 
 use super::current::{Doubles, versions};
-use super::dialect::AddedColumns;
+use super::dialect::{AddedColumns, Dialect};
 use super::eras::EraColumns;
 use super::order;
 use super::table::WarehouseTable;
@@ -25,36 +25,44 @@ pub(super) fn history(table: &WarehouseTable, ranking: &Ranking) -> String {
     }
 
     // Versions are ranked within their era, and then follow one another across the eras.
-    let key = order::key(&mut query, &table.raw(), ranking);
+    let key_parts = order::key(&mut query, ranking);
+    let key = key_parts.join(", ");
     let era_first = eras.as_ref().map(|eras| format!("{}, ", eras.era)).unwrap_or_default();
     let order = order::rank(&mut query, ranking, eras.as_ref(), &format!("{era_first}{key}")).oldest_first();
     let window = format!("PARTITION BY {key} ORDER BY {era_first}{order}");
-    let over = format!("OVER ({window})");
 
     // A version that landed late cannot begin after the ones that supersede it.
     let since = dialect.working_name("since");
-    let version = dialect.working_name("version");
-    let identity = identity(table, ranking);
+    let position = dialect.working_name("position");
+    let short_key: Vec<_> =
+        (1..=key_parts.len()).map(|number| dialect.working_name(&format!("k{number}"))).collect();
+    let named_parts: String =
+        key_parts.iter().zip(&short_key).map(|(part, name)| format!(", {part} AS {name}")).collect();
     query.then("marked", |last| {
         format!(
-            "SELECT *, MIN({began}) OVER ({window} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS {since},\n    \
-             {identity} AS {version}\n  \
+            "SELECT *{named_parts}, ROW_NUMBER() OVER ({window}) AS {position},\n    \
+             MIN({began}) OVER ({window} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS {since}\n  \
              FROM {last}"
         )
     });
+    // The same window in few words, since it stands once for each column.
+    let over = format!("OVER (PARTITION BY {} ORDER BY {position})", short_key.join(", "));
 
     let repeats = dialect.working_name("repeats");
-    let is_repeated = dialect.working_name("is_repeated");
     let until = dialect.working_name("until");
     let Continuity { from_last, to_next } = Continuity::of(eras.as_ref(), &over);
+    let is_same = is_same_as_last(table, ranking, eras.as_ref(), &over);
     query.then("linked", |last| {
         format!(
             "SELECT *,\n    \
-             COALESCE(LAG({version}) {over} = {version} AND {from_last}, FALSE) AS {repeats},\n    \
-             COALESCE(LEAD({version}) {over} = {version} AND {to_next}, FALSE) AS {is_repeated},\n    \
+             COALESCE({from_last} AND {is_same}, FALSE) AS {repeats},\n    \
              CASE WHEN {to_next} THEN LEAD({since}) {over} ELSE {era_ended} END AS {until}\n  \
              FROM {last}"
         )
+    });
+    let is_repeated = dialect.working_name("is_repeated");
+    query.then("paired", |last| {
+        format!("SELECT *, COALESCE(LEAD({repeats}) {over}, FALSE) AS {is_repeated}\n  FROM {last}")
     });
 
     // Where a version was sent several times, the first gives its start and the last gives the rest.
@@ -105,27 +113,64 @@ fn began(table: &WarehouseTable, ranking: &Ranking, eras: Option<&EraColumns>) -
     let own = match column.data_type {
         Type::Instant => name,
         Type::Timestamp => dialect.utc_instant(&name),
-        Type::Text => format!("TRY_CAST({name} AS {})", dialect.shown_type(Type::Instant)),
+        Type::Text => instant_in_text(dialect, &name),
+        Type::Integer | Type::Number { .. } | Type::Decimal { .. } => {
+            dialect.utc_instant(&packed_timestamp(dialect, &format!("CAST({name} AS VARCHAR)")))
+        }
         _ => return landed,
     };
     format!("COALESCE({own}, {landed})")
 }
 
-/// Equal for two rows that are one version, sent twice.
-fn identity(table: &WarehouseTable, ranking: &Ranking) -> String {
-    let dialect = table.dialect;
-    let is_delete = format!("{} = {}", dialect.added_columns().op, dialect.op(Op::Delete));
-    let typed = table.schema.columns.iter().filter(|column| column.data_type != Type::Unknown);
-    let mut values: Vec<_> = typed.map(|column| dialect.name(&column.name)).collect();
-    values.push(is_delete.clone());
-    let by_values = format!("HASH({})", values.join(", "));
+/// A time without an offset is in UTC, whatever the zone of the session that reads it.
+fn instant_in_text(dialect: Dialect, text: &str) -> String {
+    let time = format!("SUBSTR({text}, 12)");
+    let with_offset = format!("TRY_CAST({text} AS {})", dialect.shown_type(Type::Instant));
+    let without =
+        dialect.utc_instant(&format!("TRY_CAST({text} AS {})", dialect.shown_type(Type::Timestamp)));
+    let packed = dialect.utc_instant(&packed_timestamp(dialect, text));
+    format!(
+        "CASE WHEN {text} NOT LIKE '____-__-__%' THEN {packed} \
+         WHEN {time} LIKE '%Z' OR {time} LIKE '%+%' OR {time} LIKE '%-%' THEN {with_offset} ELSE {without} END"
+    )
+}
 
-    let Some(column) = ranking.version_number else { return by_values };
-    let number = dialect.name(&column.name);
-    let by_number = format!("HASH({number}, {is_delete})");
-    if ranking.is_always_ordered {
-        by_number
-    } else {
-        format!("CASE WHEN {number} IS NULL THEN {by_values} ELSE {by_number} END")
+/// Reads the start of `20260329023000` and of ODP's `20260329023000.000001000`. Milliseconds since 1970 are no such time.
+fn packed_timestamp(dialect: Dialect, text: &str) -> String {
+    dialect.packed_timestamp(&format!("CASE WHEN {text} LIKE '2_____________%' THEN LEFT({text}, 14) END"))
+}
+
+/// True of a row that is the version before it, sent again.
+fn is_same_as_last(
+    table: &WarehouseTable,
+    ranking: &Ranking,
+    eras: Option<&EraColumns>,
+    over: &str,
+) -> String {
+    let dialect = table.dialect;
+    let is_delete = format!("({} = {})", dialect.added_columns().op, dialect.op(Op::Delete));
+    // NULL for a key's first row.
+    let is_same_op = format!("{is_delete} = LAG({is_delete}) {over}");
+    let mut comparisons = Vec::new();
+    for column in table.schema.columns.iter().filter(|column| column.data_type != Type::Unknown) {
+        let value = order::comparable(dialect, ranking, column);
+        comparisons.push(format!("({value} IS NOT DISTINCT FROM LAG({value}) {over})"));
     }
+    let by_values = comparisons.join("\n      AND ");
+
+    let Some(column) = ranking.version_number else { return format!("{is_same_op}\n      AND {by_values}") };
+    let number = dialect.name(&column.name);
+    let by_number = format!("{number} = LAG({number}) {over}");
+    let mut doubts = Vec::new();
+    if !ranking.is_always_ordered {
+        doubts.push(format!("{number} IS NULL"));
+    }
+    // A source that loads anew may number its rows anew.
+    if let Some(EraColumns { era, .. }) = eras.filter(|_| !table.schema.reloads.is_empty()) {
+        doubts.push(format!("{era} <> LAG({era}) {over}"));
+    }
+    if doubts.is_empty() {
+        return format!("{is_same_op} AND {by_number}");
+    }
+    format!("{is_same_op} AND CASE WHEN {} THEN {by_values}\n      ELSE {by_number} END", doubts.join(" OR "))
 }

@@ -20,10 +20,9 @@ impl Order {
 }
 
 /// The expressions that tell rows apart. It adds the steps that they need, if any.
-pub(super) fn key(query: &mut Query, raw: &str, ranking: &Ranking) -> String {
+pub(super) fn key(query: &mut Query, ranking: &Ranking) -> Vec<String> {
     let dialect = query.dialect;
-    let client =
-        ranking.incomplete_client.map(|column| fill_in_client(query, raw, &key_part(dialect, column)));
+    let client = ranking.incomplete_client.map(|column| fill_in_client(query, &key_part(dialect, column)));
     let mut parts = Vec::new();
     for &column in &ranking.key {
         match &client {
@@ -31,7 +30,7 @@ pub(super) fn key(query: &mut Query, raw: &str, ranking: &Ranking) -> String {
             _ => parts.push(key_part(dialect, column)),
         }
     }
-    parts.join(", ")
+    parts
 }
 
 /// Missing, NULL and blank are equal in a key.
@@ -45,7 +44,8 @@ fn key_part(dialect: Dialect, column: &Column) -> String {
 }
 
 /// Where the table knows only one client, rows without one are that client's.
-fn fill_in_client(query: &mut Query, raw: &str, given: &str) -> String {
+fn fill_in_client(query: &mut Query, given: &str) -> String {
+    let raw = query.source.clone();
     let sole_client = query.dialect.working_name("sole_client");
     let client = query.dialect.working_name("client");
     let clients = query.define(
@@ -63,7 +63,8 @@ fn fill_in_client(query: &mut Query, raw: &str, given: &str) -> String {
 /// The order of the versions that have the same `key`. It adds the steps that it needs, if any.
 pub(super) fn rank(query: &mut Query, ranking: &Ranking, eras: Option<&EraColumns>, key: &str) -> Order {
     let landing_order = landing_order(query.dialect, eras);
-    let own_order = Order(ranking.order_by.iter().map(|column| query.dialect.name(&column.name)).collect());
+    let own_order =
+        Order(ranking.order_by.iter().map(|column| comparable(query.dialect, ranking, column)).collect());
     if ranking.is_always_ordered {
         return Order([own_order.0, landing_order].concat());
     }
@@ -85,6 +86,16 @@ pub(super) fn rank(query: &mut Query, ranking: &Ranking, eras: Option<&EraColumn
     }
     terms.extend(landing_order);
     Order(terms)
+}
+
+/// A column's values as they are compared. Those of a packed time with a point become those without.
+pub(super) fn comparable(dialect: Dialect, ranking: &Ranking, column: &Column) -> String {
+    let name = dialect.name(&column.name);
+    if ranking.packed_time == Some(column) {
+        format!("CASE WHEN {name} < 100000000000000 THEN {name} * 1000000000 ELSE {name} END")
+    } else {
+        name
+    }
 }
 
 fn landing_order(dialect: Dialect, eras: Option<&EraColumns>) -> Vec<String> {
@@ -110,8 +121,11 @@ impl LandedSoFar<'_> {
     }
 
     fn window_by(&self, partition: &str) -> String {
-        let order = &self.landing_order;
-        format!("PARTITION BY {partition} ORDER BY {order} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW")
+        format!("{} ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW", self.sequence_by(partition))
+    }
+
+    fn sequence_by(&self, partition: &str) -> String {
+        format!("PARTITION BY {partition} ORDER BY {}", self.landing_order)
     }
 }
 
@@ -165,11 +179,39 @@ fn by_lifecycle(query: &mut Query, change_counter: Option<&Column>, landed: &Lan
     });
     let Some(column) = change_counter else { return vec![life, is_delete] };
 
-    let counter = dialect.name(&column.name);
-    let change = dialect.working_name("change");
-    let window = landed.window_by(&format!("{}, {life}", landed.key));
-    query.then("changed", |last| {
-        format!("SELECT *, COALESCE({counter}, MAX({counter}) OVER ({window})) AS {change}\n  FROM {last}")
-    });
+    let change =
+        count_changes(query, &dialect.name(&column.name), landed, &format!("{}, {life}", landed.key));
     vec![life, is_delete, change]
+}
+
+/// Counts on past 999, where the counter starts again. A fall of over 500 begins a lap. A rise of over 900
+/// is a late row of the lap before, if there is one: 998, 3 and 999 count as 998, 1003 and 999.
+fn count_changes(query: &mut Query, counter: &str, landed: &LandedSoFar, partition: &str) -> String {
+    let dialect = query.dialect;
+    let step = dialect.working_name("step");
+    let laps = dialect.working_name("laps");
+    let total = dialect.working_name("total");
+    let change = dialect.working_name("change");
+    let counted = format!("{partition}, {counter} IS NULL");
+    let sequence = landed.sequence_by(&counted);
+    let window = landed.window_by(&counted);
+    query.then("stepped", |last| {
+        format!("SELECT *, {counter} - LAG({counter}) OVER ({sequence}) AS {step}\n  FROM {last}")
+    });
+    query.then("lapped", |last| {
+        format!(
+            "SELECT *, SUM(CASE WHEN {step} < -500 THEN 1 WHEN {step} > 900 THEN -1 ELSE 0 END) OVER ({window}) AS {laps}\n  \
+             FROM {last}"
+        )
+    });
+    query.then("totalled", |last| {
+        format!(
+            "SELECT *, {counter} + 1000 * ({laps} - MIN({laps}) OVER ({window})) AS {total}\n  FROM {last}"
+        )
+    });
+    let window = landed.window_by(partition);
+    query.then("changed", |last| {
+        format!("SELECT *, COALESCE({total}, MAX({total}) OVER ({window})) AS {change}\n  FROM {last}")
+    });
+    change
 }

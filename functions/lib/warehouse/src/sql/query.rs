@@ -5,13 +5,15 @@ use super::dialect::Dialect;
 pub(super) struct Query {
     pub dialect: Dialect,
     steps: Vec<String>,
+    /// What has every landed row, for the steps on the side.
+    pub source: String,
     /// What the next step reads: a table, or the name of a step.
     last: String,
 }
 
 impl Query {
     pub fn from(dialect: Dialect, table: String) -> Self {
-        Self { dialect, steps: Vec::new(), last: table }
+        Self { dialect, steps: Vec::new(), source: table.clone(), last: table }
     }
 
     /// Adds a step on the side, and returns the name by which later ones read it.
@@ -24,6 +26,12 @@ impl Query {
     /// Adds the next step. `sql` is given what it is to read.
     pub fn then(&mut self, name: &str, sql: impl FnOnce(&str) -> String) {
         self.last = self.define(name, &sql(&self.last));
+    }
+
+    /// As [`then`](Self::then), for a step that all later ones are to take for the raw table.
+    pub fn narrow_source(&mut self, name: &str, sql: impl FnOnce(&str) -> String) {
+        self.then(name, sql);
+        self.source.clone_from(&self.last);
     }
 
     /// Ends the query with a SELECT, which is given what it is to read.

@@ -1,7 +1,7 @@
 //! One generation of one table in a warehouse: its objects' names, and their columns.
 
 use erpipe_model::text::one_line;
-use erpipe_model::views::{ViewName, raw_table};
+use erpipe_model::views::{Stamp, ViewName, raw_table};
 use erpipe_model::{Column, Schema, TableId, Type, names};
 
 use super::dialect::Dialect;
@@ -34,6 +34,8 @@ pub(crate) struct WarehouseTable<'a> {
     pub database: &'a str,
     pub id: &'a TableId,
     pub generation: u32,
+    /// That of the schema.
+    pub version: u32,
     pub schema: &'a Schema,
 }
 
@@ -50,6 +52,15 @@ impl WarehouseTable<'_> {
 
     fn view_name(&self) -> ViewName {
         ViewName::of(&self.id.source, &self.id.table, self.schema.target.as_ref())
+    }
+
+    pub(super) fn stamp(&self, suffix: &str) -> Stamp {
+        Stamp {
+            table: self.id.clone(),
+            generation: self.generation,
+            version: self.version,
+            view: self.view_name().with(suffix),
+        }
     }
 
     pub(super) fn view(&self, suffix: &str) -> String {

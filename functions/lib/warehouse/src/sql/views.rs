@@ -1,7 +1,7 @@
 //! The three views of a table: its changes, its current rows and its history.
 
 use erpipe_model::text::one_line;
-use erpipe_model::views::{CHANGES, HISTORY};
+use erpipe_model::views::{CHANGES, HISTORY, Stamp};
 use erpipe_model::{Ranking, Type, names};
 
 use super::current::{changes, current};
@@ -15,6 +15,7 @@ pub(crate) struct View<'a> {
     pub columns: Vec<SqlColumn<'a>>,
     pub query: String,
     pub comment: Option<String>,
+    pub stamp: Stamp,
     /// How many seconds it may lag, where the settings want it kept as a table.
     pub lag: Option<i64>,
 }
@@ -26,6 +27,7 @@ pub(crate) fn views<'a>(table: &'a WarehouseTable, ranking: &Ranking) -> Vec<Vie
         columns: table.shown_columns(),
         query,
         comment: table.schema.description.as_deref().map(one_line),
+        stamp: table.stamp(suffix),
         lag: None,
     };
     let changes = view(CHANGES, changes(table));

@@ -7,7 +7,7 @@ use crate::erp::flag::FlagRule;
 
 /// The Data Lake's number for each version of a row.
 pub(super) const VARIATION: &str = "variationNumber";
-/// M3's own count of a row's changes. It starts again when a deleted row is inserted anew.
+/// M3's own count of a row's changes. It starts again after 999, and when a deleted row is inserted anew.
 pub(super) const CHANGE_NUMBER: &str = "CHNO";
 pub(super) const DELETED: &str = "deleted";
 /// An archived row has left M3, and is still a row.
@@ -20,6 +20,12 @@ const TYPES: [(&str, Type); 4] = [
     (DELETED, Type::Boolean),
     (ARCHIVED, Type::Boolean),
 ];
+
+/// With those that say of every row who registered and changed it, and when.
+pub(super) fn is_among_them(column: &str) -> bool {
+    let others = [TIMESTAMP, "accountingEntity", "RGDT", "RGTM", "LMDT", "LMTS", "CHID"];
+    TYPES.iter().map(|(name, _)| name).chain(&others).any(|name| name.eq_ignore_ascii_case(column))
+}
 
 pub(super) fn built_in_type(column: &str, definition: &Definition) -> Option<Type> {
     if let Some((_, data_type)) = TYPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(column)) {

@@ -76,6 +76,10 @@ impl Erp for M3 {
         changes::flags(definition)
     }
 
+    fn is_change_column(&self, column: &str) -> bool {
+        changes::is_among_them(column)
+    }
+
     fn order_by(&self, _: &Schema, _: &TableSettings, definition: &Definition) -> Vec<String> {
         vec![definition.order_by.as_deref().unwrap_or(changes::VARIATION).to_owned()]
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use erpipe_model::{Aside, Schema, Type};
+use erpipe_model::{Aside, Column, Schema, Type};
 
 use crate::erp::flag::FlagRule;
 use crate::rows::Rows;
@@ -16,7 +16,8 @@ struct Extractor {
 
 const ODP_FLAG: &str = "ODQ_CHANGEMODE";
 const ODP_COUNTER: &str = "ODQ_ENTITYCNTR";
-/// An ODP transaction number has 23 digits, or 14 and 9 after a point.
+const ODP_SEQUENCE: &str = "ODQ_TSN";
+/// An ODP transaction number is a time in UTC. It has 23 digits, or 14 and 9 after a point.
 const ODP_TSN: Type = Type::Decimal { precision: 32, scale: 9 };
 const GLUE_FLAG: &str = "DML_STATUS";
 const GLUE_SEQUENCE: &str = "GLUE_FETCH_SQ";
@@ -28,7 +29,7 @@ const EXTRACTORS: &[Extractor] = &[
     Extractor {
         flag: ODP_FLAG,
         rule: FlagRule::Codes(["C", "U", "", "D"]),
-        sequence: &[("ODQ_TSN", ODP_TSN), ("ODQ_UNITNO", Type::Integer), ("ODQ_RECORDNO", Type::Integer)],
+        sequence: &[(ODP_SEQUENCE, ODP_TSN), ("ODQ_UNITNO", Type::Integer), ("ODQ_RECORDNO", Type::Integer)],
     },
     // AWS Glue
     Extractor {
@@ -78,6 +79,15 @@ pub(super) fn sequence_type(column: &str) -> Option<Type> {
     sequences().find(|(name, _)| name.eq_ignore_ascii_case(column)).map(|(_, data_type)| *data_type)
 }
 
+pub(super) fn is_added(column: &str) -> bool {
+    let mut flags = EXTRACTORS.iter().map(|extractor| extractor.flag).chain([ODP_COUNTER, GLUE_TOKEN]);
+    sequence_type(column).is_some() || flags.any(|flag| flag.eq_ignore_ascii_case(column))
+}
+
+pub(super) fn is_packed_time(column: &Column) -> bool {
+    column.source.eq_ignore_ascii_case(ODP_SEQUENCE) && column.data_type == ODP_TSN
+}
+
 pub(super) fn flags(rows: &Rows) -> Vec<(&'static str, FlagRule)> {
     let mut flags: Vec<_> =
         EXTRACTORS.iter().map(|extractor| (extractor.flag, extractor.rule.clone())).collect();
@@ -94,7 +104,7 @@ pub(super) fn order_by(schema: &Schema) -> Vec<String> {
 
 /// The first of them that is a time.
 pub(super) fn timestamp(schema: &Schema) -> Option<String> {
-    let mut times = sequences().filter(|(_, data_type)| data_type.has_date());
+    let mut times = sequences().filter(|(name, data_type)| data_type.has_date() || *name == ODP_SEQUENCE);
     times.find_map(|(name, _)| schema.column(name)).map(|column| column.source.clone())
 }
 

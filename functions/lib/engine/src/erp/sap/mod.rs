@@ -9,7 +9,7 @@ mod tables;
 
 pub use dictionary::{Dictionary, DictionaryIndex, IndexBuilder, ReadRange};
 use erpipe_model::settings::TableSettings;
-use erpipe_model::{Schema, Type};
+use erpipe_model::{Column, Schema, Type};
 pub(super) use extractors::drop_delta_token;
 
 use super::definition::{Definition, DefinitionSource, Field};
@@ -56,6 +56,14 @@ impl Erp for Sap {
 
     fn change_flags<'a>(&self, rows: &Rows, _: &'a Definition) -> Vec<(&'a str, FlagRule)> {
         extractors::flags(rows)
+    }
+
+    fn is_change_column(&self, column: &str) -> bool {
+        extractors::is_added(column)
+    }
+
+    fn is_packed_time(&self, column: &Column) -> bool {
+        extractors::is_packed_time(column)
     }
 
     fn order_by(&self, schema: &Schema, settings: &TableSettings, _: &Definition) -> Vec<String> {

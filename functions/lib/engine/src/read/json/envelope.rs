@@ -135,6 +135,7 @@ impl Walk<'_> {
                 }
             };
         };
+        self.passed.documents += usize::from(matches!(reached, Reached::End(_)));
         around.merge(self.passed);
         Ok(reached)
     }

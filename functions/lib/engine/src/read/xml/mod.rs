@@ -48,7 +48,7 @@ pub(super) fn read(text: Peeked, options: &Options) -> Result<Rows> {
     // What a service says of an error comes before what that error leaves of the rows.
     reply::check_is_no_error(&around.envelope, options)?;
     let mut rows = if route.is_some() { tables.into_only()? } else { tables.choose(&loose, &mut around)? };
-    rows.surroundings = around;
+    rows.surroundings = Surroundings { documents: 1, ..around };
     match route {
         Some(route) => route.finish(rows),
         None => Ok(rows),

@@ -1,48 +1,65 @@
-//! Deletes what a rebuild has made needless.
+//! Deletes the generations that are needless: those before a switch, and those of a rebuild that is given up.
 
-use std::collections::HashSet;
+use erpipe_model::TableId;
+use erpipe_model::keys::{self, HistoryRecord};
 
-use erpipe_model::{TableId, keys};
-use erpipe_store::parallel;
-
+use super::obstacles::Older;
+use super::switch::settle_switch;
 use crate::error::{Error, Result};
-use crate::lake::Lake;
-use crate::ledger::{Commit, FileState};
+use crate::history::End;
 use crate::steps::Publisher;
 
-/// Deletes the exports that a generation's files do not have, which would double their rows.
-pub(super) fn delete_stale_exports(lake: &Lake, table: &TableId, generation: u32) -> Result<()> {
-    let mut stale = lake.store.list(&keys::exports(table))?;
-    if stale.is_empty() {
-        return Ok(());
+/// Gives up the rebuild that is under way. Returns the generations that had anything to delete.
+pub fn abort(publisher: Publisher, table: &TableId, allows_missing: bool) -> Result<Vec<u32>> {
+    let lake = publisher.lake;
+    let generations = lake.history.list(table)?;
+    if !allows_missing
+        && let Some(key) = Older::list(lake, table, generations.last() + 1)?.first_key_beyond_live()?
+    {
+        return Err(Error::Refused(format!(
+            "{key} has loaded only in the rebuild; erpipe run loads it into g{} too, and --allow-missing gives it up",
+            generations.live()
+        )));
     }
-    let ledger = lake.ledger(table, generation);
-    let entries = ledger.list_all()?;
-    let loaded = entries.with_rows().map(|(tag, _)| tag);
-    let on_their_way = entries.in_state(FileState::Committed).map(|(tag, _)| tag);
-    let tags: Vec<_> = loaded.chain(on_their_way).collect();
-    let commits = parallel::requests(&tags, |tag| ledger.read_commit(tag))?;
-    let current: HashSet<_> = commits.iter().flat_map(Commit::destinations).map(|(_, key)| key).collect();
-    stale.retain(|key| !current.contains(key));
-    Ok(lake.store.delete(&stale)?)
+    for generation in generations.unfinished() {
+        if lake.history.end(table, generation, End::Abort)? == End::Switch {
+            return Err(Error::RebuildSwitching(table.clone()));
+        }
+    }
+    let generations = lake.history.list(table)?;
+    let aborted =
+        (1..=generations.last()).filter(|&generation| generations.has(&HistoryRecord::Aborted(generation)));
+    drop_generations(publisher, table, aborted, false)
 }
 
-/// Deletes the generations before the one that the views show. Returns those that had anything.
+/// Deletes every generation but the live one. Returns those that had anything.
 pub fn drop_old_generations(publisher: Publisher, table: &TableId, is_dry_run: bool) -> Result<Vec<u32>> {
-    let Publisher { lake, warehouse } = publisher;
-    let generations = lake.history.list(table)?;
-    let tenant = lake.config.current()?.tenant(&table.tenant)?;
-    if generations.newest() != generations.live() {
+    let generations = publisher.lake.history.list(table)?;
+    if generations.building().is_some() {
         return Err(Error::RebuildUnfinished(table.clone()));
     }
-    // The switch may have been recorded, and its DDL cut short.
-    if warehouse.serves(&tenant) && !is_dry_run {
-        publisher.apply(&tenant, table, generations.live())?;
+    // No view may be left on a table that is dropped.
+    if generations.live() > 1 && !is_dry_run {
+        settle_switch(publisher, table)?;
     }
+    let others = (1..=generations.last()).filter(|&generation| generation != generations.live());
+    drop_generations(publisher, table, others, is_dry_run)
+}
+
+fn drop_generations(
+    publisher: Publisher,
+    table: &TableId,
+    generations: impl Iterator<Item = u32>,
+    is_dry_run: bool,
+) -> Result<Vec<u32>> {
+    let Publisher { lake, warehouse } = publisher;
+    let tenant = publisher.served(table)?;
     let mut dropped = Vec::new();
-    for generation in 1..generations.live() {
-        let mut objects = lake.store.list(&keys::ready(table, generation))?;
-        objects.extend(lake.store.list(&keys::ledger(table, generation))?);
+    for generation in generations {
+        let mut objects = Vec::new();
+        for prefix in [keys::work_of_generation, keys::ready, keys::staged_exports, keys::ledger] {
+            objects.extend(lake.store.list(&prefix(table, generation))?);
+        }
         if objects.is_empty() {
             continue;
         }
@@ -50,8 +67,8 @@ pub fn drop_old_generations(publisher: Publisher, table: &TableId, is_dry_run: b
         if is_dry_run {
             continue;
         }
-        if warehouse.serves(&tenant) {
-            warehouse.drop_generation(&tenant, table, generation)?;
+        if let Some(tenant) = &tenant {
+            warehouse.drop_generation(tenant, table, generation)?;
         }
         lake.store.delete(&objects)?;
     }

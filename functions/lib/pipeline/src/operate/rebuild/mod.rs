@@ -1,36 +1,56 @@
-//! Loads a table anew under today's settings, beside the old rows, and then switches the views.
+//! Loads a table anew under today's settings, beside the live generation, and then switches the views.
 
+mod carry;
+mod fan_out;
 mod leftovers;
 mod obstacles;
+mod pass;
+mod switch;
 
-use std::ops::Range;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use erpipe_engine::plan::{self, Provers};
-use erpipe_model::{Schema, Scope, TableId};
-use erpipe_store::Store;
-pub use leftovers::drop_old_generations;
+use erpipe_engine::plan;
+use erpipe_model::keys::HistoryRecord;
+use erpipe_model::{Schema, TableId};
+use erpipe_store::{Overlay, Store};
+pub use leftovers::{abort, drop_old_generations};
 pub use obstacles::Obstacle;
+use pass::Passes;
+pub(super) use switch::settle_switch;
 
-use super::inventory::{Inventory, list_landing};
-use super::run::{Observer, Run, Selection, run, run_inventory};
+use super::run::{Observer, Run, Selection};
 use crate::error::Result;
-use crate::history::SchemaVersion;
+use crate::history::{End, SchemaVersion};
 use crate::lake::{Lake, Pipeline};
-use crate::ledger::{Entries, FileState};
-use crate::steps::{Outcome, Publisher};
+use crate::steps::Publisher;
 use crate::warehouse::NoWarehouse;
+
+/// Where files never stop landing, the views switch after so many passes all the same.
+const MOST_PASSES: usize = 5;
+
+/// Who converts a rebuild's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Converters {
+    /// This process.
+    #[default]
+    Local,
+    /// The deployment's functions.
+    Functions,
+}
 
 /// How a table is to be rebuilt.
 #[derive(Clone, Copy, Default)]
 pub struct RebuildOptions {
     /// Whether columns get the names that they would get today.
     pub renames: bool,
-    /// Whether to switch although files that loaded before are gone from landing.
+    /// Whether to switch although files that loaded before are gone from landing, or give fewer rows.
     pub allows_missing: bool,
     /// How long the pipe gets before the rest is loaded with COPY.
     pub patience: Duration,
+    /// Both give the same table.
+    pub converters: Converters,
 }
 
 /// How far a rebuild came.
@@ -57,17 +77,29 @@ pub fn rebuild(
     observer: &dyn Observer,
 ) -> Result<Rebuilt> {
     let rebuilder = Rebuilder { pipeline, table, options, observer };
-    let open = pipeline.lake.history.list(table)?.newest();
-    let rebuilt = rebuilder.build(Begin::WhereItStopped)?;
-    // The open generation may have pinned a type that the settings no longer ask for.
-    let has_new_failure = rebuilt.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::FailsNow(_)));
-    if rebuilt.generation == open && has_new_failure {
-        return rebuilder.build(Begin::Anew);
+    rebuilder.finish_last_end()?;
+    let generations = pipeline.lake.history.last_seen(table)?;
+    if let Some(building) = generations.building()
+        && !rebuilder.is_outdated(&pipeline.lake.history.schema(table, &generations, building)?)?
+    {
+        let rebuilt = rebuilder.build(building)?;
+        // That generation may have pinned a type, or read a file, as the settings no longer ask.
+        if !rebuilt.obstacles.iter().any(Obstacle::may_pass_anew) {
+            return Ok(rebuilt);
+        }
     }
-    Ok(rebuilt)
+    let live = rebuilder.live_schema()?;
+    if generations.building().is_none() && !options.allows_missing {
+        // So that hours of work are not begun in vain.
+        let obstacles = obstacles::gone_from_landing(pipeline, table, live.generation)?;
+        if !obstacles.is_empty() {
+            return rebuilder.report(&live, live.generation, Run::default(), obstacles);
+        }
+    }
+    rebuilder.build(rebuilder.open_generation()?)
 }
 
-/// Does all the work of a rebuild in a scratch store, and leaves the lake as it is.
+/// Does all the work of a rebuild, with whatever it writes going to a scratch store.
 pub fn rehearse(
     pipeline: &Pipeline,
     table: &TableId,
@@ -75,38 +107,19 @@ pub fn rehearse(
     scratch: Arc<dyn Store>,
     observer: &dyn Observer,
 ) -> Result<Rebuilt> {
-    let lake = &pipeline.lake;
-    let generations = lake.history.list(table)?;
-    let before = lake.history.schema(table, &generations, generations.live())?.schema;
-    let generation = generations.newest() + 1;
-
-    // The scratch lake's first generation stands for the new one.
-    let scratch = Lake::with_config(scratch, lake.config.clone());
-    scratch.history.open_generation(table, 1, &before.for_rebuild(!options.renames))?;
-    scratch.notations.add(table, lake.notations.proved(table, Provers::Table)?)?;
-    let trial =
-        Pipeline { landing: pipeline.landing.clone(), lake: scratch, warehouse: Arc::new(NoWarehouse) };
-
-    let scope = Scope::of_table(table);
-    let known = lake.ledger(table, generations.newest()).list_all()?;
-    let landed = list_landing(&*pipeline.landing, &scope)?;
-    let inventory =
-        Inventory::of(landed, &trial.lake, &scope, |version| known.state(version) != FileState::Waived)?;
-    let run = run_inventory(&trial, inventory, &scope, Selection::Due, observer)?;
-
-    let built = trial.lake.ledger(table, 1).list_all()?;
+    let overlay = Arc::new(Overlay { base: pipeline.lake.store.clone(), scratch });
+    let lake = Lake::with_config(overlay, pipeline.lake.config.clone());
+    let pipeline = &Pipeline { landing: pipeline.landing.clone(), lake, warehouse: Arc::new(NoWarehouse) };
+    let options = RebuildOptions { converters: Converters::Local, ..options };
     let rebuilder = Rebuilder { pipeline, table, options, observer };
-    let obstacles = rebuilder.shortfall(&run, &built, generations.live()..generation)?;
-    let after = newest_schema(&trial.lake, table, 1)?;
-    Ok(Rebuilt { previous: generations.live(), generation, run, before, after, obstacles })
+
+    let live = rebuilder.live_schema()?;
+    let mut passes = Passes::new(rebuilder, rebuilder.open_generation()?)?;
+    let obstacles = passes.pass(Selection::Due)?.obstacles;
+    rebuilder.report(&live, passes.generation, passes.run, obstacles)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Begin {
-    WhereItStopped,
-    Anew,
-}
-
+#[derive(Clone, Copy)]
 struct Rebuilder<'a> {
     pipeline: &'a Pipeline,
     table: &'a TableId,
@@ -115,49 +128,24 @@ struct Rebuilder<'a> {
 }
 
 impl Rebuilder<'_> {
-    fn build(&self, begin: Begin) -> Result<Rebuilt> {
-        let Self { pipeline, table, options, .. } = *self;
-        let lake = &pipeline.lake;
-        let generations = lake.history.list(table)?;
-        let previous = generations.live();
-        let before = lake.history.schema(table, &generations, previous)?.schema;
-        let newest = lake.history.schema(table, &generations, generations.newest())?;
-        let is_outdated = self.is_outdated(&newest)?;
-        let is_under_way = newest.generation != previous;
+    /// Where a switch or an abort was cut short.
+    fn finish_last_end(&self) -> Result<()> {
+        let history = &self.pipeline.lake.history;
+        let generations = history.list(self.table)?;
+        if !generations.is_settled() {
+            settle_switch(Publisher::of(self.pipeline), self.table)?;
+        }
+        for ended in generations.unfinished().filter(|&own| generations.has(&HistoryRecord::End(own))) {
+            // A switch that has been chosen stands, and follows once the new files are in.
+            history.end(self.table, ended, End::Abort)?;
+        }
+        Ok(())
+    }
 
-        // Once a generation is open, the views get no new rows until it is whole. So none is opened in vain.
-        if !is_under_way && !options.allows_missing {
-            let obstacles = obstacles::gone_from_landing(pipeline, table, previous)?;
-            if !obstacles.is_empty() {
-                let after = before.clone();
-                return Ok(Rebuilt {
-                    previous,
-                    generation: previous,
-                    run: Run::default(),
-                    before,
-                    after,
-                    obstacles,
-                });
-            }
-        }
-        let mut generation = newest.generation;
-        if !is_under_way || is_outdated || begin == Begin::Anew {
-            generation += 1;
-            lake.history.open_generation(table, generation, &before.for_rebuild(!options.renames))?;
-        }
-
-        let run = self.load_files()?;
-        let built = lake.ledger(table, generation).list_all()?;
-        let mut obstacles = self.shortfall(&run, &built, previous..generation)?;
-        if obstacles.is_empty() {
-            obstacles =
-                obstacles::await_warehouse(Publisher::of(pipeline), table, generation, options.patience)?;
-        }
-        if obstacles.is_empty() {
-            self.switch_to(generation)?;
-        }
-        let after = newest_schema(lake, table, generation)?;
-        Ok(Rebuilt { previous, generation, run, before, after, obstacles })
+    fn live_schema(&self) -> Result<SchemaVersion> {
+        let history = &self.pipeline.lake.history;
+        let generations = history.list(self.table)?;
+        history.schema(self.table, &generations, generations.live())
     }
 
     /// Whether a generation was begun under other settings or options than today's.
@@ -167,44 +155,57 @@ impl Rebuilder<'_> {
         Ok(renames != self.options.renames || !plan::pending_settings(&open.schema, &settings).is_empty())
     }
 
-    fn load_files(&self) -> Result<Run> {
-        let scope = Scope::of_table(self.table);
-        let first = run(self.pipeline, &scope, Selection::Due, self.observer)?;
-        // A file that was on its way into the old generation when the new one opened is in the next listing.
-        let second = run(self.pipeline, &scope, Selection::Due, &())?;
-        // What failed in the first run has been tried again in the second.
-        let mut reports = first.reports;
-        reports.retain(|report| !matches!(report.outcome, Outcome::Failed(_)));
-        reports.extend(second.reports);
-        Ok(Run { reports, ..second })
+    fn open_generation(&self) -> Result<u32> {
+        let history = &self.pipeline.lake.history;
+        let first = self.live_schema()?.schema.for_rebuild(!self.options.renames);
+        let generation = history.last_seen(self.table)?.last() + 1;
+        history.open_generation(self.table, generation, &first)?;
+        Ok(generation)
     }
 
-    /// What the built generation lacks of the older ones, and what held its run up.
-    fn shortfall(&self, run: &Run, built: &Entries, older: Range<u32>) -> Result<Vec<Obstacle>> {
-        let lake = &self.pipeline.lake;
-        let mut obstacles =
-            obstacles::lacking_in(built, lake, self.table, older, self.options.allows_missing)?;
-        obstacles.extend(
-            run.errors.iter().map(|(subject, error)| Obstacle::HeldUp(subject.clone(), error.clone())),
-        );
-        obstacles.sort_by_cached_key(Obstacle::to_string);
-        obstacles.dedup();
-        Ok(obstacles)
-    }
-
-    fn switch_to(&self, generation: u32) -> Result<()> {
-        let lake = &self.pipeline.lake;
-        let tenant = lake.config.current()?.tenant(&self.table.tenant)?;
-        leftovers::delete_stale_exports(lake, self.table, generation)?;
-        lake.history.switch_to(self.table, generation)?;
-        if self.pipeline.warehouse.serves(&tenant) {
-            Publisher::of(self.pipeline).apply(&tenant, self.table, generation)?;
+    /// Loads the files until no more have landed meanwhile, and switches if nothing stands in the way.
+    fn build(self, generation: u32) -> Result<Rebuilt> {
+        let live = self.live_schema()?;
+        let mut passes = Passes::new(self, generation)?;
+        let mut whole = HashSet::new();
+        let mut obstacles = Vec::new();
+        for number in 1..=MOST_PASSES {
+            let pass = passes.pass(if number == 1 { Selection::Due } else { Selection::Fresh })?;
+            obstacles = pass.obstacles;
+            if obstacles.is_empty() {
+                obstacles = obstacles::await_warehouse(self, generation, &mut whole)?;
+                if !obstacles.is_empty() {
+                    break;
+                }
+            }
+            if number > 1 && pass.files == 0 {
+                break;
+            }
         }
-        Ok(())
+        if obstacles.is_empty() {
+            switch::switch_to(Publisher::of(self.pipeline), self.table, generation)?;
+            // What landed in the last moments went to the old generation. Should this fail, the sweep sends it again.
+            passes.load(Selection::Fresh, &|_| true)?;
+        }
+        self.report(&live, generation, passes.run, obstacles)
     }
-}
 
-fn newest_schema(lake: &Lake, table: &TableId, generation: u32) -> Result<Arc<Schema>> {
-    let generations = lake.history.list(table)?;
-    Ok(lake.history.schema(table, &generations, generation)?.schema)
+    fn report(
+        &self,
+        before: &SchemaVersion,
+        generation: u32,
+        run: Run,
+        obstacles: Vec<Obstacle>,
+    ) -> Result<Rebuilt> {
+        let history = &self.pipeline.lake.history;
+        let after = history.schema(self.table, &*history.list(self.table)?, generation)?.schema;
+        Ok(Rebuilt {
+            previous: before.generation,
+            generation,
+            run,
+            before: before.schema.clone(),
+            after,
+            obstacles,
+        })
+    }
 }

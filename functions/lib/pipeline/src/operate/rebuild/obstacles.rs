@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use erpipe_model::keys::FileTag;
 use erpipe_model::{Scope, TableId};
 
+use super::Rebuilder;
 use crate::error::{Error, Result};
 use crate::lake::{Lake, Pipeline};
 use crate::landing::tag_of;
-use crate::ledger::{Entries, FileState};
-use crate::operate::audit::{Audit, Mend, audit_table};
+use crate::ledger::{Completion, Entries, FileState, KeyEntries, Ledger};
+use crate::operate::audit::{Audit, Mend, audit_files};
 use crate::operate::inventory::{Inventory, TableInventory};
 use crate::steps::Publisher;
 
@@ -24,8 +25,24 @@ pub enum Obstacle {
     Gone(String),
     /// The file with this key loaded before, and does not now.
     FailsNow(String),
+    /// A file gives fewer rows than it did.
+    FewerRows {
+        /// In landing.
+        key: String,
+        /// In the live generation.
+        before: u64,
+        /// In the new one.
+        now: u64,
+    },
     /// `ready/` or the warehouse lacks some of a file's rows.
-    NotWhole(Audit),
+    NotWhole(Box<Audit>),
+}
+
+impl Obstacle {
+    /// Whether a generation that is begun under today's settings may not meet it.
+    pub(super) fn may_pass_anew(&self) -> bool {
+        matches!(self, Self::FailsNow(_) | Self::FewerRows { .. })
+    }
 }
 
 impl fmt::Display for Obstacle {
@@ -39,6 +56,10 @@ impl fmt::Display for Obstacle {
             Self::FailsNow(key) => write!(
                 out,
                 "{key} loaded before, and does not now; mend it or the settings, or dismiss it with erpipe replay"
+            ),
+            Self::FewerRows { key, before, now } => write!(
+                out,
+                "{key} gave {before} rows before, and gives {now} now; mend the settings, or pass --allow-missing if the others were no rows"
             ),
             Self::NotWhole(audit) => audit.fmt(out),
         }
@@ -72,58 +93,109 @@ pub(super) fn gone_from_landing(
     Ok(gone)
 }
 
-/// After its files have been loaded: those with rows in older generations that the new one lacks.
-pub(super) fn lacking_in(
-    new: &Entries,
-    lake: &Lake,
-    table: &TableId,
-    older_generations: Range<u32>,
-    allows_missing: bool,
-) -> Result<Vec<Obstacle>> {
-    let mut older = Vec::new();
-    for generation in older_generations {
-        let ledger = lake.ledger(table, generation);
-        older.push((ledger.list_all()?, ledger));
-    }
-    let all_entries = older.iter().map(|(entries, _)| entries).chain([new]);
-    let waived: HashSet<_> =
-        all_entries.flat_map(|entries| entries.in_state(FileState::Waived)).map(|(tag, _)| tag).collect();
+/// The ledgers that a new generation is compared with.
+pub(super) struct Older<'a> {
+    pub live: Entries,
+    live_ledger: Ledger<'a>,
+    /// Rebuilds that were left unfinished. In format 1, only these took the new files.
+    unfinished: Vec<(Entries, Ledger<'a>)>,
+}
 
+impl<'a> Older<'a> {
+    pub fn list(lake: &'a Lake, table: &TableId, new: u32) -> Result<Self> {
+        let generations = lake.history.list(table)?;
+        let mut unfinished = Vec::new();
+        for generation in generations.unfinished().filter(|&generation| generation < new) {
+            let ledger = lake.ledger(table, generation);
+            unfinished.push((ledger.list_all()?, ledger));
+        }
+        let live_ledger = lake.ledger(table, generations.live());
+        Ok(Self { live: live_ledger.list_all()?, live_ledger, unfinished })
+    }
+
+    /// The files with rows that the live generation has not met.
+    fn beyond_live(&self) -> impl Iterator<Item = (&Ledger<'a>, &FileTag, &Completion)> {
+        let loads = self
+            .unfinished
+            .iter()
+            .flat_map(|(entries, ledger)| entries.with_rows().map(move |(tag, load)| (ledger, tag, load)));
+        loads.filter(|(_, tag, load)| {
+            self.live.get(tag).is_none() && self.live.of_key(&tag.key).with_bytes_of(load).next().is_none()
+        })
+    }
+
+    pub fn first_key_beyond_live(&self) -> Result<Option<String>> {
+        self.beyond_live().next().map(|(ledger, tag, _)| Ok(ledger.read_commit(tag)?.key)).transpose()
+    }
+}
+
+/// After its files have been loaded: those with rows in older generations that the new one lacks.
+pub(super) fn lacking_in(new: &Entries, older: &Older, allows_missing: bool) -> Result<Vec<Obstacle>> {
     let mut obstacles = Vec::new();
-    for (entries, ledger) in &older {
-        for (tag, loaded) in entries.with_rows() {
-            let now = new.of_key(&tag.key);
-            let has_its_bytes = now.with_bytes_of(loaded).any(|(same, _)| now.state(same) == FileState::Done);
-            if has_its_bytes || waived.contains(tag) {
-                continue;
+    let in_live = older.live.with_rows().map(|(tag, load)| (&older.live_ledger, tag, load));
+    for (ledger, tag, before) in in_live.chain(older.beyond_live()) {
+        let entries = new.of_key(&tag.key);
+        let state = entries.state(tag);
+        if state == FileState::Withdrawn
+            || entries.get(tag).is_some_and(|entry| entry.is_dismissed && entry.load().is_none())
+        {
+            continue;
+        }
+        let rows_now = entries
+            .with_bytes_of(before)
+            .filter(|(_, same)| same.is_load())
+            .map(|(_, same)| same.rows())
+            .max();
+        let key = || ledger.read_commit(tag).map(|commit| commit.key);
+        match rows_now {
+            Some(now) if now < before.rows() && !allows_missing => {
+                obstacles.push(Obstacle::FewerRows { key: key()?, before: before.rows(), now })
             }
-            let key = ledger.read_commit(tag)?.key;
-            if now.state(tag) != FileState::New || now.has_failure() {
-                obstacles.push(Obstacle::FailsNow(key));
-            } else if !allows_missing {
-                obstacles.push(Obstacle::Gone(key));
+            Some(_) => {}
+            None if state != FileState::New || fails_in_its_place(entries, &older.live) => {
+                obstacles.push(Obstacle::FailsNow(key()?))
             }
+            None if !allows_missing => obstacles.push(Obstacle::Gone(key()?)),
+            None => {}
         }
     }
     Ok(obstacles)
 }
 
+/// Whether a version of a key has failed that had not before, such as a touched one that stands for it.
+fn fails_in_its_place(entries: &KeyEntries, live: &Entries) -> bool {
+    entries.in_state(FileState::Failed).any(|(tag, _)| live.of_key(&tag.key).state(tag) != FileState::Failed)
+}
+
 /// Gives the pipe some time, then loads the rest with COPY, and returns the files that are still not whole.
+/// `whole` are those that have been found so, and are not looked at again.
 pub(super) fn await_warehouse(
-    publisher: Publisher,
-    table: &TableId,
+    rebuilder: Rebuilder,
     generation: u32,
-    patience: Duration,
+    whole: &mut HashSet<FileTag>,
 ) -> Result<Vec<Obstacle>> {
-    let began = Instant::now();
+    let Rebuilder { pipeline, table, options, observer } = rebuilder;
+    let mut waited = Duration::ZERO;
     loop {
-        let is_last_try = began.elapsed() >= patience;
+        let entries = pipeline.lake.ledger(table, generation).list_all()?;
+        let tags: Vec<_> = entries
+            .in_state(FileState::Done)
+            .map(|(tag, _)| tag.clone())
+            .filter(|tag| !whole.contains(tag))
+            .collect();
+        let is_last_try = waited >= options.patience;
         let mend = if is_last_try { Mend::OlderThan(0) } else { Mend::Nothing };
-        let mut audits = audit_table(publisher, table, generation, mend)?;
+        let mut audits = audit_files(Publisher::of(pipeline), table, generation, &entries, &tags, mend)?;
         audits.retain(|audit| !audit.is_whole());
-        if audits.is_empty() || is_last_try {
-            return Ok(audits.into_iter().map(Obstacle::NotWhole).collect());
+        whole.extend(tags);
+        for audit in &audits {
+            whole.remove(&audit.tag);
         }
-        std::thread::sleep((patience / 10).min(began.elapsed() + Duration::from_millis(500)));
+        if audits.is_empty() || is_last_try {
+            return Ok(audits.into_iter().map(|audit| Obstacle::NotWhole(Box::new(audit))).collect());
+        }
+        let pause = (options.patience / 10).min(waited + Duration::from_millis(500));
+        observer.pause(pause);
+        waited += pause;
     }
 }

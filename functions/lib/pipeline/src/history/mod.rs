@@ -1,14 +1,19 @@
 //! Each table's schema history: its generations, their versions, and which one the views show.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod generations;
+
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use erpipe_model::keys::{self, HistoryRecord};
+use erpipe_model::keys::{self, HistoryRecord, Retraction};
 use erpipe_model::settings::TableSettings;
+use erpipe_model::views::{CHANGES, HISTORY, ViewName};
 use erpipe_model::{Ranking, Schema, TableId};
 use erpipe_store::Store;
 use erpipe_store::record::{self, Marker};
+pub use generations::Generations;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
@@ -28,52 +33,33 @@ impl SchemaVersion {
     pub fn ranking(&self) -> Ranking<'_> {
         erpipe_engine::erp::ranking(&self.schema)
     }
-}
 
-/// What a listing of one table's history says.
-#[derive(Clone, Debug, Default)]
-pub struct Generations {
-    /// The number of each generation's newest version.
-    versions: BTreeMap<u32, u32>,
-    switched_to: Option<u32>,
-    applied: BTreeSet<HistoryRecord>,
-}
-
-impl Generations {
-    /// The generation that takes new files.
-    pub fn newest(&self) -> u32 {
-        self.versions.keys().last().copied().unwrap_or(1)
-    }
-
-    /// The generation that the views show. It is older than the newest while a rebuild is under way.
-    pub fn live(&self) -> u32 {
-        self.switched_to.unwrap_or(1)
-    }
-
-    /// The number of a generation's newest version, which is 0 before it has any.
-    pub fn version(&self, generation: u32) -> u32 {
-        self.versions.get(&generation).copied().unwrap_or(0)
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.versions.is_empty()
-    }
-
-    pub(crate) fn is_applied(&self, generation: u32, version: u32, destination: &str) -> bool {
-        self.applied.contains(&HistoryRecord::applied(generation, version, destination))
-    }
-
-    fn add(&mut self, record: HistoryRecord) {
-        match record {
-            HistoryRecord::Schema { generation, version } => {
-                self.versions.insert(generation, version.max(self.version(generation)));
-            }
-            HistoryRecord::Live { generation } => self.switched_to = self.switched_to.max(Some(generation)),
-            HistoryRecord::Applied { .. } => {
-                self.applied.insert(record);
-            }
+    /// The names of the views that a table has under this version.
+    pub fn view_names(&self, table: &TableId) -> Vec<ViewName> {
+        let name = ViewName::of(&table.source, &table.table, self.schema.target.as_ref());
+        if self.schema.columns.is_empty() {
+            Vec::new()
+        } else if self.ranking().has_current_rows {
+            vec![name.with(CHANGES), name.with(HISTORY), name]
+        } else {
+            vec![name.with(CHANGES)]
         }
     }
+}
+
+/// How a rebuild ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "end", rename_all = "lowercase")]
+pub(crate) enum End {
+    Switch,
+    Abort,
+}
+
+/// The body of a retraction.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RetractionNote {
+    pub key: String,
+    pub reason: String,
 }
 
 /// Reads and extends the tables' histories. They only grow, so what it remembers is never wrong, only old.
@@ -130,15 +116,16 @@ impl History {
     pub fn live_schema(&self, table: &TableId, settings: Option<&TableSettings>) -> Result<SchemaVersion> {
         let generations = self.last_seen(table)?;
         let mut live = self.schema(table, &generations, generations.live())?;
+        Arc::make_mut(&mut live.schema).reloads = generations.reloads();
         if let Some(settings) = settings {
             Arc::make_mut(&mut live.schema).adopt_view_settings(settings);
         }
         Ok(live)
     }
 
-    /// The schema with which a generation began.
-    pub fn first_schema(&self, table: &TableId, generation: u32) -> Result<Schema> {
-        self.read(table, generation, 1)
+    /// One version of a generation's schema.
+    pub fn read(&self, table: &TableId, generation: u32, version: u32) -> Result<Schema> {
+        Ok(record::read(&*self.store, &HistoryRecord::Schema { generation, version }.key(table))?)
     }
 
     /// Makes `schema` the version after `base`, unless it is no different. Returns its number, or
@@ -163,32 +150,76 @@ impl History {
         Ok(Some(version))
     }
 
-    /// From now on, new files go to this generation.
+    /// Changes a generation's newest schema, whoever else does. Returns the version that has the change.
+    pub(crate) fn amend(
+        &self,
+        table: &TableId,
+        generation: u32,
+        change: impl Fn(&mut Schema),
+    ) -> Result<u32> {
+        loop {
+            let base = self.last_seen_schema(table, generation)?;
+            let mut schema = (*base.schema).clone();
+            change(&mut schema);
+            if let Some(version) = self.advance(table, &base, &schema)? {
+                return Ok(version);
+            }
+        }
+    }
+
+    /// Begins a generation, for a rebuild to fill.
     pub(crate) fn open_generation(&self, table: &TableId, generation: u32, schema: &Schema) -> Result<()> {
         self.create(table, HistoryRecord::Schema { generation, version: 1 }, schema)?;
         Ok(())
     }
 
-    /// From now on, the views are to show this generation.
-    pub(crate) fn switch_to(&self, table: &TableId, generation: u32) -> Result<()> {
-        self.create(table, HistoryRecord::Live { generation }, &Marker {})?;
-        Ok(())
+    /// Ends a generation's rebuild as proposed, unless another end has been chosen. Returns the one that holds.
+    pub(crate) fn end(&self, table: &TableId, generation: u32, proposed: End) -> Result<End> {
+        let record = HistoryRecord::End(generation);
+        let key = record.key(table);
+        let end =
+            if self.create(table, record, &proposed)? { proposed } else { record::read(&*self.store, &key)? };
+        // A switch that was cut short is left to a rebuild, which first loads what has landed since.
+        match end {
+            End::Switch if proposed == End::Switch => self.mark(table, HistoryRecord::Live { generation })?,
+            End::Switch => {}
+            End::Abort => {
+                // A release that knows only format 1 would go on loading into it. This version makes that one stop.
+                let last = self.last_seen_schema(table, generation)?;
+                self.create(
+                    table,
+                    HistoryRecord::Schema { generation, version: last.number + 1 },
+                    &*last.schema,
+                )?;
+                self.mark(table, HistoryRecord::Aborted(generation))?;
+            }
+        }
+        Ok(end)
     }
 
-    /// Records that a version's DDL has run in a destination.
-    pub(crate) fn mark_applied(
+    pub(crate) fn add_retraction(
         &self,
         table: &TableId,
-        generation: u32,
-        version: u32,
-        destination: &str,
+        retraction: &Retraction,
+        note: &RetractionNote,
     ) -> Result<()> {
-        self.create(table, HistoryRecord::applied(generation, version, destination), &Marker {})?;
+        self.create(table, HistoryRecord::Retraction(retraction.clone()), note)?;
         Ok(())
     }
 
-    fn read(&self, table: &TableId, generation: u32, version: u32) -> Result<Schema> {
-        Ok(record::read(&*self.store, &HistoryRecord::Schema { generation, version }.key(table))?)
+    pub(crate) fn read_retraction(&self, table: &TableId, retraction: &Retraction) -> Result<RetractionNote> {
+        Ok(record::read(&*self.store, &HistoryRecord::Retraction(retraction.clone()).key(table))?)
+    }
+
+    pub(crate) fn add_reload(&self, table: &TableId, since: i64) -> Result<()> {
+        let number = self.list(table)?.last_reload_call() + 1;
+        self.mark(table, HistoryRecord::Reload { number, since })
+    }
+
+    /// Creates a record whose name says it all.
+    pub(crate) fn mark(&self, table: &TableId, record: HistoryRecord) -> Result<()> {
+        self.create(table, record, &Marker {})?;
+        Ok(())
     }
 
     /// Returns false if the record was there already.
@@ -206,7 +237,9 @@ impl History {
         let mut listings = self.listings.lock();
         let generations = listings.entry(table.clone()).or_default();
         for record in records {
-            Arc::make_mut(generations).add(record);
+            if !generations.has(&record) {
+                Arc::make_mut(generations).add(record);
+            }
         }
         generations.clone()
     }

@@ -1,14 +1,10 @@
-//! A store and a warehouse at whose every operation a process can fail, die or be overtaken.
+//! A store at whose every operation a process can fail, die or be overtaken.
 
-use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use erpipe_model::settings::Tenant;
-use erpipe_model::{TableId, Type, keys};
-use erpipe_pipeline::{Loaded, SchemaVersion, Warehouse};
 use erpipe_store::{Bytes, Error, Memory, Result, Store, Upload, Version};
 
 use crate::parts;
@@ -25,11 +21,13 @@ pub enum Fault {
     Killed,
     /// Other processes get a few steps in first.
     Overtaken,
+    /// They do, and then the operation takes effect as the process stops.
+    Stalled,
 }
 
 impl Fault {
-    pub const ALL: [Self; 5] =
-        [Self::Refused, Self::Unanswered, Self::Retried, Self::Killed, Self::Overtaken];
+    pub const ALL: [Self; 6] =
+        [Self::Refused, Self::Unanswered, Self::Retried, Self::Killed, Self::Overtaken, Self::Stalled];
 }
 
 pub struct Process {
@@ -38,11 +36,11 @@ pub struct Process {
 }
 
 impl Process {
-    fn world(&self) -> Arc<World> {
+    pub fn world(&self) -> Arc<World> {
         self.world.upgrade().unwrap()
     }
 
-    fn attempt<T>(&self, operation: impl Fn() -> Result<T>) -> Result<T> {
+    pub fn attempt<T>(&self, operation: impl Fn() -> Result<T>) -> Result<T> {
         let injected = || Err(Error::unavailable("the simulation", "injected fault"));
         if self.is_dead.load(Relaxed) {
             return injected();
@@ -59,6 +57,11 @@ impl Process {
             Some(Fault::Overtaken) => {
                 self.world().overtake();
                 operation()
+            }
+            Some(Fault::Stalled) => {
+                self.world().overtake();
+                self.is_dead.store(true, Relaxed);
+                operation().and_then(|_| injected())
             }
         }
     }
@@ -115,21 +118,25 @@ impl Store for Faulty {
 
     fn copy(&self, from: &str, to: &str) -> Result<()> {
         self.process.attempt(|| {
-            if let Some(generation) = parts::generation(to) {
-                let (names, world) = (parts::column_names(self.store.get(from)?), self.process.world());
-                let tables = &world.state().warehouse.tables;
-                assert!(
-                    names.iter().all(|name| tables[&generation].contains(name)),
-                    "{to} is published before its columns exist"
-                );
+            let is_new = self.store.get(to).is_err();
+            self.store.copy(from, to)?;
+            if let Some(generation) = parts::generation(to).filter(|_| is_new) {
+                let world = self.process.world();
+                let is_open = world.generations().open().any(|open| open == generation);
+                world.state().warehouse.announce(generation, is_open, to, self.store.get(to)?);
             }
-            self.store.copy(from, to)
+            Ok(())
         })
     }
 
     fn delete(&self, keys: &[String]) -> Result<()> {
-        assert!(keys.iter().all(|key| !key.starts_with("state/") && !key.starts_with("ready/")), "{keys:?}");
-        self.process.attempt(|| self.store.delete(keys))
+        self.process.attempt(|| {
+            let live = format!("/g{}/", self.process.world().generations().live());
+            let is_needed =
+                |key: &String| key.starts_with("state/") && (key.contains(&live) || !key.contains("/g"));
+            assert!(!keys.iter().any(is_needed), "{keys:?}");
+            self.store.delete(keys)
+        })
     }
 }
 
@@ -152,78 +159,5 @@ impl Write for Pending {
 impl Upload for Pending {
     fn finish(self: Box<Self>) -> Result<()> {
         self.store.process.attempt(|| self.store.store.put(&self.key, &self.body))
-    }
-}
-
-/// What DDL has made. Its pipe loads every part at once.
-#[derive(Default)]
-pub struct Objects {
-    tables: HashMap<u32, HashSet<String>>,
-    pub views: Option<(u32, u32)>,
-}
-
-impl Warehouse for Faulty {
-    fn name(&self) -> &'static str {
-        "the simulated warehouse"
-    }
-
-    fn serves(&self, _: &Tenant) -> bool {
-        true
-    }
-
-    fn destination(&self, _: &Tenant) -> String {
-        "simulated".to_owned()
-    }
-
-    fn apply(
-        &self,
-        _: &Arc<Tenant>,
-        _: &TableId,
-        stored: &SchemaVersion,
-        live: &SchemaVersion,
-    ) -> erpipe_pipeline::Result<()> {
-        let (world, typed) = (
-            self.process.world(),
-            stored.schema.columns.iter().filter(|column| column.data_type != Type::Unknown),
-        );
-        let names: Vec<_> = typed.map(|column| column.name.clone()).collect();
-        let add_columns =
-            || world.state().warehouse.tables.entry(stored.generation).or_default().extend(names.clone());
-        let replace_views = || world.state().warehouse.views = Some((live.generation, live.number));
-        [&add_columns as &dyn Fn(), &replace_views].into_iter().try_for_each(|statement| {
-            Ok(self.process.attempt(|| {
-                statement();
-                Ok(())
-            })?)
-        })
-    }
-
-    fn count_loaded(
-        &self,
-        _: &Arc<Tenant>,
-        table: &TableId,
-        generation: u32,
-        _: i64,
-    ) -> erpipe_pipeline::Result<Loaded> {
-        let mut load = Loaded::default();
-        for row in self.process.attempt(|| Ok(parts::rows(&self.store, &keys::ready(table, generation))))? {
-            *load.rows.entry(row["_file_id"].clone()).or_default() += 1;
-        }
-        Ok(load)
-    }
-
-    fn copy(
-        &self,
-        _: &Arc<Tenant>,
-        _: &TableId,
-        _: u32,
-        parts: &[String],
-    ) -> erpipe_pipeline::Result<HashMap<String, String>> {
-        panic!("{parts:?} are loaded already")
-    }
-
-    fn drop_generation(&self, _: &Arc<Tenant>, _: &TableId, generation: u32) -> erpipe_pipeline::Result<()> {
-        self.process.world().state().warehouse.tables.remove(&generation);
-        Ok(())
     }
 }

@@ -1,0 +1,178 @@
+//! Takes a loaded file out of its table, and out of every rebuild.
+
+use erpipe_model::TableId;
+use erpipe_model::keys::{FileTag, HistoryRecord, KeyHash, Retraction, Withdrawal, WorkOwner};
+use erpipe_model::landing::markers_around;
+use erpipe_model::text::{counted, shell_word};
+use erpipe_store::parallel;
+
+use super::ledgers::{KeyInLedger, look_up};
+use crate::error::{Error, Result};
+use crate::history::RetractionNote;
+use crate::ledger::{Commit, KeyEntries, Ledger};
+use crate::steps::{Publisher, withdraw};
+
+/// What a retraction has taken out.
+pub struct Retracted {
+    /// The file's table.
+    pub table: TableId,
+    /// With a snapshot folder's `_SUCCESS`, its files go too.
+    pub files: usize,
+    /// All of their rows.
+    pub rows: u64,
+}
+
+/// `version` is needed where several of the key's have loaded. Doing it twice does no harm.
+pub fn retract(publisher: Publisher, key: &str, version: Option<&str>, reason: &str) -> Result<Retracted> {
+    let lake = publisher.lake;
+    let (found, damage) = look_up(lake, key)?;
+    let mut loaded = Vec::new();
+    for KeyInLedger { table, generation, entries, .. } in found.iter().filter(|found| found.is_live) {
+        loaded.extend(commits_with_parts(&lake.ledger(table, *generation), entries)?);
+    }
+    if loaded.is_empty() {
+        let problem = format!(
+            "{key} has loaded no rows; a file that has failed is given up with erpipe replay --dismiss"
+        );
+        return Err(damage.unwrap_or(Error::Refused(problem)));
+    }
+    let chosen = choose(&loaded, key, version)?;
+    let ledger = lake.ledger(&chosen.table, chosen.generation);
+    check_no_folder_needs(&ledger, chosen)?;
+
+    // A folder that is written anew each time may keep a file from one snapshot to the next.
+    let generations = lake.history.last_seen(&chosen.table)?;
+    let others = loaded
+        .iter()
+        .filter(|other| other.tag != chosen.tag && generations.retraction_of(&other.tag).is_none());
+    let needed: Vec<_> = others.flat_map(|other| &other.members).collect();
+    let members: Vec<_> = chosen.members.iter().filter(|member| !needed.contains(member)).collect();
+    let mut commits = vec![chosen.clone()];
+    commits.extend(parallel::requests(&members, |member| ledger.read_commit(member))?);
+
+    let table = &chosen.table;
+    let mut retractions = Vec::new();
+    for commit in &commits {
+        let retraction = Retraction {
+            tag: commit.tag.clone(),
+            landed_at: commit.landed_at,
+            digest: commit.digest.clone(),
+        };
+        lake.history.add_retraction(
+            table,
+            &retraction,
+            &RetractionNote { key: commit.key.clone(), reason: reason.to_owned() },
+        )?;
+        retractions.push(retraction);
+    }
+    for retraction in &retractions {
+        carry_out(publisher, table, retraction)?;
+    }
+    commits.retain(|commit| commit.counts.rows() > 0);
+    Ok(Retracted {
+        table: table.clone(),
+        files: commits.len(),
+        rows: commits.iter().map(|commit| commit.counts.rows()).sum(),
+    })
+}
+
+/// Those of a key's versions, oldest first. Retracted ones are among them, so that a call can be repeated.
+fn commits_with_parts(ledger: &Ledger, entries: &KeyEntries) -> Result<Vec<Commit>> {
+    let committed = entries
+        .iter()
+        .filter(|(_, entry)| entry.has_commit && entry.withdrawal != Some(Withdrawal::Replaced));
+    let mut commits = parallel::requests(&committed.collect::<Vec<_>>(), |(tag, _)| ledger.read_commit(tag))?;
+    commits.retain(|commit| !commit.parts.is_empty());
+    commits.sort_by_key(|commit| commit.arrived);
+    Ok(commits)
+}
+
+fn choose<'c>(loaded: &'c [Commit], key: &str, version: Option<&str>) -> Result<&'c Commit> {
+    let chosen = match (loaded, version) {
+        ([only], None) => Some(only),
+        (_, None) => None,
+        (_, Some(version)) => loaded.iter().find(|commit| commit.tag.version_name() == version),
+    };
+    chosen.ok_or_else(|| {
+        let mut lines = vec![format!(
+            "{key} has {}; choose one with --version:",
+            counted(loaded.len(), "loaded version")
+        )];
+        for commit in loaded {
+            let landed = jiff::Timestamp::from_second(commit.landed_at).unwrap_or_default();
+            lines.push(format!(
+                "  {}  landed {landed}  {}",
+                commit.tag.version_name(),
+                counted(commit.counts.rows(), "row")
+            ));
+        }
+        Error::Refused(lines.join("\n"))
+    })
+}
+
+/// A snapshot counts only while it is whole, so without one of its files the table would fall back to the one before.
+fn check_no_folder_needs(ledger: &Ledger, file: &Commit) -> Result<()> {
+    if !file.is_in_folder {
+        return Ok(());
+    }
+    for marker in markers_around(&file.key) {
+        let entries = ledger.list_key(&KeyHash::of(&marker))?;
+        let Some((tag, _)) = entries.last_before(i64::MAX, |entry| entry.standing_load().is_some()) else {
+            continue;
+        };
+        let members = ledger.read_commit(tag)?.members;
+        if members.is_empty() || members.contains(&file.tag) {
+            return Err(Error::Refused(format!(
+                "{} is part of a snapshot, which counts only whole\n  retract {}, or first delete the file from landing and let the folder load without it",
+                file.key,
+                shell_word(&marker)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Withdraws a retracted file in every generation.
+pub(super) fn carry_out(publisher: Publisher, table: &TableId, retraction: &Retraction) -> Result<()> {
+    let history = &publisher.lake.history;
+    let generations = history.list(table)?;
+    // A release that knows only format 1 would bring the file back in a rebuild. This version makes that one stop.
+    let version = history.amend(table, generations.live(), |schema| schema.has_withdrawals = true)?;
+    for generation in 1..=generations.last() {
+        if !generations.has(&HistoryRecord::Aborted(generation)) {
+            carry_out_in(publisher, table, generation, retraction)?;
+        }
+    }
+    publisher.prepare(table, generations.live(), version)?;
+    history.mark(table, HistoryRecord::Retracted(retraction.tag.clone()))
+}
+
+pub(super) fn carry_out_in(
+    publisher: Publisher,
+    table: &TableId,
+    generation: u32,
+    retraction: &Retraction,
+) -> Result<()> {
+    let lake = publisher.lake;
+    let entries = lake.ledger(table, generation).list_key(&retraction.tag.key)?;
+    let Some(tag) = loaded_as(&entries, retraction) else { return Ok(()) };
+    let key = lake.history.read_retraction(table, retraction)?.key;
+    withdraw(
+        publisher,
+        WorkOwner { table: table.clone(), generation, tag: tag.clone() },
+        &key,
+        Withdrawal::Retracted,
+    )
+}
+
+/// The version as which a generation has a retracted file. In a folder, a touched file has another tag.
+fn loaded_as<'e>(entries: &'e KeyEntries, retraction: &'e Retraction) -> Option<&'e FileTag> {
+    if entries.get(&retraction.tag).is_some_and(|entry| entry.has_commit || entry.withdrawal.is_some()) {
+        return Some(&retraction.tag);
+    }
+    let mut loads = entries.iter().filter_map(|(tag, entry)| Some((tag, entry.load()?)));
+    let same = loads.find(|(_, load)| {
+        load.landed_at == retraction.landed_at && load.digest.as_ref() == Some(&retraction.digest)
+    });
+    same.map(|(tag, _)| tag)
+}

@@ -1,0 +1,89 @@
+//! Holds a file that is valid, and would probably make its table wrong.
+
+mod double;
+mod shrink;
+
+use erpipe_engine::erp::TableSpec;
+use erpipe_engine::plan::{self, Plan, Provenance};
+use erpipe_model::keys::SnapshotSize;
+use erpipe_model::settings::{LoadMode, TableSettings};
+use erpipe_model::{Fault, Guard, Schema};
+
+use super::file::TableFile;
+use super::read::Scanned;
+use crate::error::{Error, Result};
+
+/// Passes a file whose values all fit, and notes what later files are to be compared with.
+pub(super) fn guard(
+    file: &TableFile,
+    spec: &TableSpec,
+    scanned: &Scanned,
+    provenance: &Provenance,
+    before: &Schema,
+    plan: &Plan,
+) -> Result<()> {
+    let Scanned { rows, digest, .. } = scanned;
+    let is_exempt = is_exempt(file, digest);
+    let mut holds = Vec::new();
+    if !is_exempt {
+        holds.extend(retracted_before(file, digest));
+        holds.extend(plan::holds(rows, spec, before, plan)?);
+    }
+    if plan.mode == LoadMode::Snapshot {
+        return check_snapshot(file, &spec.settings, provenance.landed_at, rows.count(), is_exempt, holds);
+    }
+    let shows_every_row = plan.schema.key.is_empty() && !plan.schema.has_snapshots;
+    if holds.is_empty() && shows_every_row && rows.count() > 0 && spec.settings.has_guard(Guard::Double) {
+        // An exempt file claims its bytes too.
+        let double = double::claim(file, digest)?;
+        if !is_exempt {
+            holds.extend(double);
+        }
+    }
+    pass_unless(holds)
+}
+
+/// The same for a folder's manifest. Its files have each been passed.
+pub(super) fn guard_folder(marker: &TableFile, digest: &str, landed_at: i64, rows: u64) -> Result<()> {
+    let settings = marker.config.table(marker.table)?.unwrap_or_default();
+    check_snapshot(marker, &settings, landed_at, rows, is_exempt(marker, digest), Vec::new())
+}
+
+fn check_snapshot(
+    file: &TableFile,
+    settings: &TableSettings,
+    landed_at: i64,
+    rows: u64,
+    is_exempt: bool,
+    mut holds: Vec<Fault>,
+) -> Result<()> {
+    let size = SnapshotSize { landed_at, arrived: file.version().arrived, tag: file.tag(), rows };
+    if !is_exempt && settings.has_guard(Guard::Shrink) {
+        holds.extend(shrink::check(file, settings, &size)?);
+    }
+    pass_unless(holds)?;
+    shrink::remember(file, &size)
+}
+
+/// Acceptance holds in every generation, and so does having loaded.
+fn is_exempt(file: &TableFile, digest: &str) -> bool {
+    let tag = file.tag();
+    let mut entries = file.entries.get(&tag).into_iter().chain(file.precedent.entries_from(1, &tag));
+    entries.any(|entry| entry.is_accepted) || file.precedent.original(file, digest).is_some()
+}
+
+fn retracted_before(file: &TableFile, digest: &str) -> Option<Fault> {
+    let key = file.tag().key;
+    let mut retractions = file.generations.retractions();
+    let is_retracted = retractions.any(|retraction| retraction.tag.key == key && retraction.digest == digest);
+    is_retracted.then(|| {
+        Fault::new(
+            "held: it has the bytes of a version that was retracted",
+            "dismiss it if it is as wrong as that one",
+        )
+    })
+}
+
+fn pass_unless(holds: Vec<Fault>) -> Result<()> {
+    if holds.is_empty() { Ok(()) } else { Err(Error::Held(holds)) }
+}
