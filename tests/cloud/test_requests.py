@@ -8,6 +8,8 @@ from cloud.support.files import item, lines
 
 MOST_REQUESTS = {
     "MITMAS": {"convert": 7, "snowpipe": 4},
+    # The double guard claims the bytes of each file of a table without a key.
+    "KEYLESS": {"convert": 8, "snowpipe": 4},
     "RENAMED": {"convert": 6, "translate": 6, "snowpipe": 4},
     "BOTH": {"convert": 6, "partition": 6, "snowpipe": 4},
 }

@@ -39,6 +39,10 @@ load = "snapshot"
 [sources.plain.tables.FOLDER]
 key = ["id"]
 load = "snapshot-folder"
+[sources.plain.tables.RELOADED]
+key = ["id"]
+[sources.plain.tables.ODP]
+key = ["id"]
 [sources.plain.tables.TWO_ORDERS]
 key = ["id"]
 order_by = ["day", "step"]
@@ -69,6 +73,10 @@ EDGES = {
         counted("A", 2), counted("B", 1, deleted=True), counted("C", 4, deleted=True)
     ),
     "m3/COUNTED/3.json": lines(counted("B", 2), counted("C", 1)),
+    "m3/LAPS/1.json": lines(counted("A", 998, timestamp="2026-03-29T02:30:00")),
+    "m3/LAPS/2.json": lines(counted("A", 3, timestamp="20260330023000")),
+    "m3/LAPS/3.json": lines(counted("A", 999, timestamp="2026-03-29T22:30:00-05:00")),
+    "plain/ODP/1.csv": "id,ODQ_TSN\n1,20260102030405.000001000\n1,20251231220000000002000\n",
     "m3/GAPS/1.json": lines(item("A", 5, ITDS="ordered"), item("B", 5, ITDS="ordered")),
     "m3/GAPS/2.json": lines(counted("A", 6, ITDS="gap"), counted("B", 6, ITDS="gap")),
     "m3/GAPS/3.json": lines(item("A", 4, ITDS="late"), item("B", 7, ITDS="newer")),
@@ -80,6 +88,8 @@ EDGES = {
     'plain/O\'DD "NAME"; --/1.json': lines({"id": 1}),
     "plain/SNAPSHOT/1.json": lines({"id": 1, "v": "a"}, {"id": 2, "v": "a"}, {"id": 3, "v": "a"}),
     "plain/SNAPSHOT/2.json": lines({"id": 1, "v": "a"}, {"id": 2, "v": "b"}),
+    "plain/RELOADED/1.json": lines({"id": 1}),
+    "plain/RELOADED/2.json": lines({"id": 2}),
     "plain/KEYLESS.json": lines({"v": "a"}, {"v": "a"}),
     "plain/FOLDER/mon/a.json": lines({"id": 1, "v": "mon"}, {"id": 9, "v": "mon"}),
     "plain/FOLDER/mon/_SUCCESS": "",
@@ -98,6 +108,9 @@ EDGES = {
     ),
 }
 EDGE_TABLES = [
+    "edge.m3.LAPS",
+    "edge.plain.ODP",
+    "edge.plain.RELOADED",
     *(f"edge.m3.{name}" for name in ("SCALE", "NULLS", "COUNTED", "GAPS", "DYNAMIC", "HOSTILE")),
     *(f"edge.plain.{name}" for name in ("LETTERS", "RESERVED", "SNAPSHOT", "KEYLESS", "FOLDER")),
     *(f"edge.plain.{name}" for name in ("TWO_ORDERS", "TYPES", 'O\'DD "NAME"; --')),
@@ -113,13 +126,16 @@ def view(table, suffix=""):
 @pytest.fixture(scope="module")
 def lake(erpipe, tmp_path_factory):
     edges = {f"edge/{key}": content for key, content in EDGES.items()}
+    first = {"edge/plain/RELOADED.json": lines({"id": 1}, {"id": 9})}
     landing = files.write(
-        tmp_path_factory.mktemp("landing"), files.read(SAMPLES / "landing") | edges
+        tmp_path_factory.mktemp("landing"), first | files.read(SAMPLES / "landing") | edges
     )
     own = {"edge/tenant.toml": SETTINGS, "edge/catalog/HOSTILE.json": json.dumps(CATALOG)}
     lake = tmp_path_factory.mktemp("lake")
     files.write(lake / "config", files.read(SAMPLES / "config") | own)
     erpipe("run", landing, "--lake", lake)
+    erpipe("retract", "edge/plain/RELOADED/2.json", "--reason", "test", "--lake", lake)
+    erpipe("reload", "--table", "RELOADED", "--since", "2026-01-01T00:00:30Z", "--lake", lake)
     return lake
 
 
@@ -166,11 +182,13 @@ def test_current_rows_changes_and_history_are_those_of_duckdb(account, duck, tab
         ("GRWE FROM M3.SCALE", [(Decimal("1e-18"),), (Decimal("3.7"),), (5,), (10**20 - 1,)]),
         ("ITNO, NEVER, LATER FROM M3.NULLS", [("A", None, None), ("B", None, Decimal("1.5"))]),
         ("ITNO, CHNO FROM M3.COUNTED", [("A", 3), ("C", 1)]),
+        ("CHNO FROM M3.LAPS", [(3,)]),
         ("ITNO, ITDS FROM M3.GAPS", [("A", "gap"), ("B", "newer")]),
         ("ITNO, ITDS FROM M3.DYNAMIC", [("", "empty"), ("B", None)]),
         (f'ITNO, {view(HOSTILE)}, "SELECT" FROM M3.HOSTILE', [(HOSTILE, "\\N", "")]),
         ("ID, V FROM PLAIN.SNAPSHOT", [(1, "a"), (2, "b")]),
         ("ID, V FROM PLAIN.FOLDER", [(1, "tue"), (2, "tue")]),
+        ("ID FROM PLAIN.RELOADED", [(1,)]),
         ("V FROM PLAIN.KEYLESS", [("a",), ("a",)]),
         ('ID, "DAY" FROM PLAIN.TWO_ORDERS', [(1, 2), (2, None)]),
     ],
@@ -225,7 +243,8 @@ def test_placeholders_are_marked_and_announced(printed):
     assert set(re.findall("<[A-Z_]+>", rest)) == set(PLACEHOLDERS)
 
 
-def test_the_script_replaces_and_drops_nothing_that_holds_rows(account):
+def test_the_script_deletes_no_rows_but_retracted_ones(account):
     verbs = {" ".join(statement.sql.split()[:4]) for statement in account.statements}
     destructive = {verb for verb in verbs if re.match("DROP|DELETE|TRUNCATE|CREATE OR", verb)}
-    assert destructive == {"CREATE OR REPLACE VIEW", "CREATE OR REPLACE DYNAMIC"}
+    retracted = 'DELETE FROM "EDGE"."PLAIN"."RELOADED_RAW_G1" WHERE'
+    assert destructive == {"CREATE OR REPLACE VIEW", "CREATE OR REPLACE DYNAMIC", retracted}

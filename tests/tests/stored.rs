@@ -74,3 +74,56 @@ fn format_1_keeps_its_readings_until_a_rebuild() {
     }
     assert_eq!(site.query(readings), ["'Z' | 'spaced'"]);
 }
+
+#[test]
+fn format_1_is_guarded_and_no_file_that_had_loaded_is_held() {
+    let site = restored("format-1-rebuilding");
+    let erpipe = |command: &str| site.erpipe(&command.split(' ').collect::<Vec<_>>());
+    let count = |table: &str| site.query(&format!("select count(*) from acme.plain.{table}")).concat();
+    site.run().ok();
+    for table in ["STOCK", "LOG", "WEEK"] {
+        erpipe(&format!("rebuild landing --table {table} --dry-run")).ok();
+    }
+    site.land("acme/plain/STOCK/3.csv", "id,v\n1,cut\n").run().ends(1, &["had 12"]);
+    site.land("acme/plain/WEEK/3/a.csv", "id,v\n1,cut\n").land("acme/plain/WEEK/3/_SUCCESS", "");
+    erpipe("run landing --table WEEK").ends(1, &["had 24"]);
+    site.land("acme/plain/LOG/c.csv", "id,v\n1,a\n");
+    erpipe("run landing --table LOG").ends(1, &["double guard"]);
+    site.land("acme/plain/LOG/grows.csv", "id,v\n2,b\n3,c\n").run();
+    assert_eq!([count("STOCK"), count("WEEK"), count("LOG")], ["12", "24", "4"]);
+}
+
+#[test]
+fn format_1_finishes_or_gives_up_a_rebuild_that_alone_has_the_newest_file() {
+    const NUMBERS: &str = "select N from acme.plain.HALF order by 1";
+    let rebuild = |site: &Site, option: &str| site.erpipe(&["rebuild", "landing", "--table", "HALF", option]);
+    let finished = restored("format-1-rebuilding");
+    finished.config(
+        "acme/tenant.toml",
+        "[sources.plain.tables.HALF]\ntypes.N = 'integer'\nbad_values = 'rescue'",
+    );
+    rebuild(&finished, "--local").ok();
+    assert_eq!(finished.query(NUMBERS), ["1", "3", "NULL"]);
+
+    let aborted = restored("format-1-rebuilding");
+    rebuild(&aborted, "--abort").ends(2, &["HALF/3.csv has loaded only in the rebuild"]);
+    aborted.run().ok();
+    rebuild(&aborted, "--abort").ok();
+    assert_eq!(aborted.query(NUMBERS), ["'01'", "'3'", "'two'"]);
+    aborted.erpipe(&["reconcile", "landing"]).ok();
+}
+
+#[test]
+fn format_2_keeps_its_decisions_through_a_rebuild() {
+    let site = restored("format-2");
+    let rows = "select (select list(id || v order by id) from acme.plain.T)::text, (select count(*) from acme.plain.S)";
+    for command in [
+        &["run", "landing"][..],
+        &["rebuild", "landing", "--tenant", "acme", "--allow-missing"],
+        &["reconcile", "landing"],
+    ] {
+        site.erpipe(command).ok();
+        assert_eq!(site.query(rows), ["'[2kept, 3grown, 4grown]' | 1"]);
+    }
+    site.land("acme/plain/L/copy.csv", "id,v\n1,a\n").run().ends(1, &["same bytes as acme/plain/L/1.csv"]);
+}

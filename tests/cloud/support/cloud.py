@@ -22,8 +22,8 @@ SETTINGS = {
     "broken": "[sources.m3.tables.MITMAS]\nkee = ['ITNO']\n",
     "counted": """
         [sources.m3.tables]
-        RENAMED = { rename = { ITDS = "note" } }
-        BOTH = { rename = { ITDS = "note" }, partition.by = ["CONO"] }
+        RENAMED = { key = ["ITNO"], rename = { ITDS = "note" } }
+        BOTH = { key = ["ITNO"], rename = { ITDS = "note" }, partition.by = ["CONO"] }
     """,
     "large": """
         [sources.m3.tables]
@@ -33,7 +33,7 @@ SETTINGS = {
     "folders": "[sources.plain.tables.STOCK]\nload = 'snapshot-folder'\nkey = ['id']\n",
     "silent": "[sources.m3.tables.MITMAS]\nmax_silence = '1 hour'\n",
 }
-PLAIN = "awkward bad dead drift healthy lost outage pulled skipped stalled"
+PLAIN = "awkward bad dead drift healthy lost mended outage pulled rebuilt skipped stalled"
 TENANTS = ("acme", "globex", *SETTINGS, *PLAIN.split())
 
 

@@ -12,6 +12,7 @@ mod downloads;
 mod extractors;
 mod failures;
 mod headers;
+mod history;
 mod json;
 mod keys;
 mod lists;

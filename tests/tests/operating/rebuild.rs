@@ -180,3 +180,33 @@ fn files_that_land_and_load_during_rebuilds_arrive_once() {
     assert_eq!(site.query("select N from nord.plain.T_RAW_G5 order by 1"), expected);
     assert_eq!(site.query("select N from nord.plain.T order by 1"), expected);
 }
+
+#[test]
+fn an_aborted_rebuild_leaves_the_rows_and_the_exports_as_they_were() {
+    let site = site_with("export.csv = 'old'");
+    site.land("nord/plain/T/a.csv", "N,V\n01,x\n").land(SECOND, "N,V\ntwo,y\n").run().ok();
+    let exports = site.exports("nord/plain/T");
+    rebuild(site.configure(&format!("{INTEGER}\nexport.csv = 'new'")), &[]).ends(1, &[SECOND]);
+    assert_eq!(site.exports("nord/plain/T"), exports);
+    site.call("replay --dismiss nord/plain/T/b.csv --reason hasty").ok();
+    assert!(rebuild(&site, &["--abort"]).ok().stdout.contains("given up"));
+    assert!(rebuild(&site, &["--abort"]).ok().stdout.contains("not being rebuilt"));
+    assert_eq!(generations(&site), ["g1", "g1"]);
+    assert_eq!(site.files("lake/staged"), [""; 0]);
+    site.assert_quiet();
+
+    rebuild(site.configure("export.csv = 'new'"), &[]).ok();
+    assert_eq!(site.query(NUMBERS), ["'01'", "'two'"]);
+    assert!(site.exports("nord/plain/T").iter().map(|(name, _)| name).eq(["new.csv"; 2]));
+}
+
+#[test]
+fn a_file_that_now_gives_fewer_rows_stops_the_switch() {
+    let site = site_with("totals = 'keep'");
+    site.land(SECOND, "V,N\na,1\nb,2\nc,4\nTotal,7\n").run().ok();
+    rebuild(site.configure(""), &["--dry-run"]).ends(1, &["gave 4 rows before, and gives 3 now"]);
+    rebuild(&site, &[]).ends(1, &["gave 4 rows before, and gives 3 now"]);
+    assert_eq!(site.query(NUMBERS).len(), 4);
+    rebuild(&site, &["--allow-missing"]).ok();
+    assert_eq!(site.query(NUMBERS).len(), 3);
+}

@@ -2,7 +2,7 @@
 
 use erpipe_tests::{Ran, Site};
 
-use crate::support::{Inspect, json, lines, site_with};
+use crate::support::{Inspect, csv, json, lines, site_with};
 
 const TOTALS: [&str; 2] = ["table files landed published in Snowflake", "nord/plain/T 2 4 4 -"];
 
@@ -65,4 +65,51 @@ fn a_broken_tenant_does_not_hide_the_others() {
         lines(&reconcile(&site).ends(2, &["syd/tenant.toml"]).stdout).get(..2).unwrap_or_default(),
         TOTALS
     );
+}
+
+#[test]
+fn parts_that_no_ledger_knows_are_reported() {
+    let site = site_with("");
+    site.land("nord/plain/T/1.csv", csv("1a")).run().ok();
+    std::fs::remove_dir_all(site.path("lake/state")).unwrap();
+    site.call("reconcile").ends(1, &["1 stray part", "ready/nord/plain/T/g1/"]);
+    site.copy_landing().run().ok();
+    site.call("reconcile").ends(1, &["1 stray part"]);
+    site.call("rebuild --table T").ok();
+    site.assert_quiet();
+    assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_schema_record_that_is_missing_is_reported() {
+    for version in 1..=2 {
+        let site = site_with("");
+        site.land("nord/plain/T/1.csv", csv("1a")).land("nord/plain/T/2.csv", "id,v,w\n2,b,c\n").run().ok();
+        let record = format!("schema/g0001-v00000{version}.json");
+        site.remove(&format!("lake/state/nord/plain/T/{record}"));
+        site.call("reconcile").ends(1, &[&record, "is missing"]);
+        site.call("rebuild --table T").ok();
+        site.assert_quiet();
+        assert_eq!(site.query("select count(w) from nord.plain.T"), ["1"]);
+    }
+}
+
+#[test]
+fn duckdbs_views_refuse_to_answer_once_they_are_out_of_date() {
+    let site = site_with("");
+    let count_by = |views: &str| {
+        let input = serde_json::json!(["", format!("{views} select count(*) from nord.plain.T")]);
+        erpipe_tests::peer("duckdb_results.py", &[], &input.to_string()).concat()
+    };
+    let print = || site.call("sql --dialect duckdb").ok().stdout;
+    site.land("nord/plain/T/1.csv", csv("1a")).run().ok();
+    let views = print();
+    site.land("nord/plain/T/2.csv", csv("2b")).run().ok();
+    assert_eq!(count_by(&views), r#"["2"]"#);
+    site.land("nord/plain/T.csv", csv("1a 2b")).run().ok();
+    assert!(count_by(&views).contains("out of date"));
+    let views = print();
+    site.call("rebuild --table T").ok();
+    assert!(count_by(&views).contains("out of date"));
+    assert_eq!(count_by(&print()), r#"["2"]"#);
 }

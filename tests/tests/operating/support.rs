@@ -20,6 +20,11 @@ pub fn lines(text: &str) -> Vec<String> {
     text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
+/// A file with the columns `id` and `v`, of rows given as in `1a 2b`.
+pub fn csv(rows: &str) -> String {
+    rows.split(' ').fold("id,v\n".to_owned(), |text, row| format!("{text}{},{}\n", &row[..1], &row[1..]))
+}
+
 pub fn json(ran: &Ran) -> Value {
     serde_json::from_str(&ran.stdout).unwrap_or_else(|error| panic!("{error}: {ran:?}"))
 }
@@ -41,6 +46,18 @@ pub trait Inspect {
     fn troubles(&self, exit_status: i32) -> Vec<String>;
 
     fn remove(&self, path: &str);
+
+    /// Writes every landed file again, as `cp -r` does.
+    fn copy_landing(&self) -> &Self;
+
+    /// `id` and `v` of each current row of `nord/plain/T`, as in `1a 2b`.
+    fn current(&self) -> String;
+
+    /// Runs a command, given as its words, with `ERPIPE_LANDING` set.
+    fn call(&self, command: &str) -> Ran;
+
+    /// Asserts that `run`, `status` and `reconcile` have nothing to say.
+    fn assert_quiet(&self);
 }
 
 impl Inspect for Site {
@@ -75,6 +92,28 @@ impl Inspect for Site {
         let describe =
             |file: &Value| ["state", "key"].map(|field| file[field].as_str().expect("text")).join(" ");
         status["files"].as_array().expect("a list").iter().map(describe).collect()
+    }
+
+    fn copy_landing(&self) -> &Self {
+        for (key, body) in self.contents("landing") {
+            self.land(&key, body);
+        }
+        self
+    }
+
+    fn current(&self) -> String {
+        self.query("select id || v from nord.plain.T order by id, v").join(" ").replace('\'', "")
+    }
+
+    fn call(&self, command: &str) -> Ran {
+        Ran::of(self.command("erpipe").env("ERPIPE_LANDING", "landing").args(command.split(' ')))
+    }
+
+    #[track_caller]
+    fn assert_quiet(&self) {
+        for command in ["run", "status", "reconcile"] {
+            self.call(command).ok();
+        }
     }
 
     fn remove(&self, path: &str) {

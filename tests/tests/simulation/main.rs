@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod chain;
+mod fan_out;
 mod faults;
 mod model;
 mod operator;

@@ -120,6 +120,18 @@ fn every_type_in_a_dynamic_table_with_a_target_and_added_columns() {
 }
 
 #[test]
+fn a_reload_and_a_retraction_with_and_without_snapshots() {
+    for (name, first) in [("reload", "acme/plain/T/0.json"), ("reload-snapshots", "acme/plain/T.json")] {
+        let site = Site::default();
+        site.config("acme/tenant.toml", "[sources.plain]\nkey = ['K']").land(first, r#"{"K":1}"#);
+        site.land("acme/plain/T/1.json", r#"{"K":2}"#).land("acme/plain/T/2.json", r#"{"K":3}"#).run().ok();
+        site.erpipe(&["retract", "acme/plain/T/2.json", "--reason", "wrong"]).ok();
+        site.erpipe(&["reload", "--table", "T", "--since", "2026-09-21T14:13:22Z"]).ok();
+        assert_site(name, &site);
+    }
+}
+
+#[test]
 fn awkward_names_stay_names() {
     let row = r#"{"a\"b":1,"it's {raw}":2,"current_date":3,"Straße":4}"#;
     assert_scripts("awkward-names", "[sources.acme]\nkind = 'plain'", &[("acme/O'NEIL [1]/1.json", row)]);

@@ -40,25 +40,27 @@ fn has_bytes_of_last(file: &TableFile, digest: &str) -> Result<bool> {
 
 /// Whether the same bytes once more leave the table as it is meant to be.
 fn means_nothing(file: &TableFile, mode: LoadMode) -> Result<bool> {
-    if let Some(entry) = file.precedent.entry(&file.tag()).filter(|entry| entry.completion.is_some()) {
-        return Ok(entry.load().is_none());
-    }
     let version = file.version();
+    let original = file.entries.original_by(version.arrived - 1).map(|(_, entry)| entry);
+    let original = original.and_then(|entry| {
+        Some(Moment { landed_at: entry.completion.as_ref()?.landed_at, arrived: entry.arrived })
+    });
+    if let Some(elsewhere) = file.precedent.entry(&file.tag()).and_then(|entry| entry.completion.as_ref()) {
+        // Another generation may have loaded it in the place of a version that only this one has seen.
+        let stood_in = file.landed.earlier().is_empty()
+            && original.is_some_and(|original| original.landed_at == elsewhere.landed_at);
+        return Ok(!elsewhere.is_load() || stood_in);
+    }
     let mut earlier =
         file.landed.earlier().iter().rev().map(|earlier| (earlier, file.known(&tag_of(earlier))));
     let first = match earlier.find(|(_, entry)| !entry.is_some_and(Entry::is_repeat)) {
         Some((_, Some(entry))) if entry.is_dismissed => return Ok(false),
         Some((first, _)) => Moment { landed_at: first.arrived_seconds(), arrived: first.arrived },
-        None => {
-            let original = file.entries.original_by(version.arrived - 1).map(|(_, entry)| entry);
-            match original.and_then(|entry| Some((entry.arrived, entry.completion.as_ref()?.landed_at))) {
-                Some((arrived, landed_at)) if landed_at < version.modified_seconds() => {
-                    Moment { landed_at, arrived }
-                }
-                // A copy that keeps the time sends nothing again.
-                _ => return Ok(true),
-            }
-        }
+        None => match original {
+            Some(original) if original.landed_at < version.modified_seconds() => original,
+            // A copy that keeps the time sends nothing again.
+            _ => return Ok(true),
+        },
     };
     Ok(mode != LoadMode::Snapshot || !Arrivals::of(file)?.has_any_between(first, version))
 }

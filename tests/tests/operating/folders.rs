@@ -1,0 +1,80 @@
+//! Snapshot folders over time: changes beside them, markers that are touched, and markers that never come.
+
+use erpipe_tests::Site;
+
+use crate::support::{Inspect, csv, site_with};
+
+fn site() -> Site {
+    site_with("key = ['id']\nload = 'snapshot-folder'")
+}
+
+fn land_folder(site: &Site, folder: &str, rows: &str) {
+    site.land(&format!("nord/plain/T/{folder}part.csv"), csv(rows))
+        .land(&format!("nord/plain/T/{folder}_SUCCESS"), "");
+}
+
+#[test]
+fn a_touched_marker_or_a_copy_of_landing_changes_nothing_also_in_a_rebuild() {
+    let site = site();
+    land_folder(&site, "z/", "1old 2old");
+    land_folder(&site, "a/", "1new");
+    site.land("nord/plain/T/loose.csv", csv("3more")).land("nord/plain/T.csv", csv("4more")).run().ok();
+    let history = || site.query("select * exclude (_file_id) from nord.plain.T_HISTORY order by all");
+    let before = history();
+    site.land("nord/plain/T/z/_SUCCESS", "").assert_quiet();
+    site.copy_landing().assert_quiet();
+    assert_eq!(history(), before);
+    site.copy_landing().call("rebuild --table T").ok();
+    assert_eq!(history(), before);
+    assert_eq!(site.current(), "1new 3more 4more");
+}
+
+#[test]
+fn the_tables_own_folder_is_a_snapshot_once_it_has_a_marker() {
+    let site = site();
+    site.land("nord/plain/T/part.csv", csv("1a 2a")).run().ok();
+    site.land("nord/plain/T/_SUCCESS", "").run().ok();
+    land_folder(&site, "", "1b");
+    site.assert_quiet();
+    assert_eq!(site.current(), "1b");
+    assert_eq!(site.query("select count(*), count(_valid_to) from nord.plain.T_HISTORY"), ["3 | 2"]);
+}
+
+#[test]
+fn a_folder_that_is_sent_again_whole_undoes_the_changes_since() {
+    let site = site();
+    land_folder(&site, "full/", "1a");
+    site.land("nord/plain/T/loose.csv", csv("2b")).run().ok();
+    land_folder(&site, "full/", "1a");
+    site.assert_quiet();
+    assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_folder_without_a_marker_is_stuck() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    site.land("nord/plain/T/tue/x/1.csv", csv("1b")).run().ok();
+    assert_eq!(site.troubles(1), ["stuck nord/plain/T/tue/x/1.csv"]);
+    assert!(site.call("reconcile").ends(1, &[]).stdout.contains("no _SUCCESS"));
+    site.land("nord/plain/T/tue/_SUCCESS", "").assert_quiet();
+    site.remove("landing/nord/plain/T/mon/_SUCCESS");
+    site.assert_quiet();
+    assert_eq!(site.current(), "1b");
+}
+
+#[test]
+fn a_folder_is_retracted_whole() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    land_folder(&site, "tue/", "1wrong");
+    site.run().ok();
+    site.call("retract nord/plain/T/tue/part.csv --reason test")
+        .ends(2, &["retract nord/plain/T/tue/_SUCCESS"]);
+    site.call("retract nord/plain/T/tue/_SUCCESS --reason test").ok();
+    site.assert_quiet();
+    site.copy_landing().call("rebuild --table T").ok();
+    site.assert_quiet();
+    assert_eq!(site.query("select v from nord.plain.T_CHANGES"), ["'a'"]);
+    assert_eq!(site.current(), "1a");
+}

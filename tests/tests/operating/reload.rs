@@ -1,0 +1,78 @@
+//! Saying that a source has sent a whole table again.
+
+use erpipe_tests::Site;
+
+use crate::support::{Inspect, csv, site_with};
+
+const DAY: u64 = 86_400;
+/// The time of `land_at` 0 is 14:13:20 on that day.
+const RELOAD: &str = "reload --table T --since 2026-09-22T14:13:20Z";
+
+fn history(site: &Site) -> String {
+    let spans = "select id || v || ':' || day(_valid_from) || '-' || coalesce(day(_valid_to)::text, '') from nord.plain.T_HISTORY order by id, _valid_from";
+    site.query(spans).join(" ").replace('\'', "")
+}
+
+#[test]
+fn rows_that_were_not_sent_again_end_and_the_others_go_on() {
+    // The first file is a change, and then a snapshot.
+    for first in ["nord/plain/T/0.csv", "nord/plain/T.csv"] {
+        let site = site_with("key = ['id']");
+        site.land_at(first, csv("1same 2old 3gone"), 0);
+        site.land_at("nord/plain/T/1.csv", csv("1same"), DAY)
+            .land_at("nord/plain/T/2.csv", csv("2new"), 2 * DAY)
+            .run()
+            .ok();
+        assert!(site.call(RELOAD).ok().stdout.contains("2 files with 2 rows"));
+        site.assert_quiet();
+        assert_eq!(site.current(), "1same 2new");
+        let expected = "1same:21- 2old:21-23 2new:23- 3gone:21-22";
+        assert_eq!(history(&site), expected);
+        site.call("rebuild --table T").ok();
+        assert_eq!(history(&site), expected);
+    }
+}
+
+#[test]
+fn a_later_call_corrects_the_time_or_is_a_further_reload() {
+    let site = site_with("");
+    for (name, second) in [("1a", 0), ("2b", DAY), ("3c", DAY + 60), ("4d", 5 * DAY)] {
+        site.land_at(&format!("nord/plain/T/{name}.csv"), csv(name), second);
+    }
+    site.run().ok();
+    let later = "reload --table T --since 2026-09-22T16:14+02:00";
+    site.call(later).ok();
+    assert_eq!(site.current(), "3c 4d");
+    assert!(site.call(RELOAD).ok().stdout.contains("corrects the reload since 2026-09-22T14:14:00Z"));
+    assert_eq!(site.current(), "2b 3c 4d");
+    site.call("reload --table T --since 2026-09-25T00:00:00Z").ok();
+    assert_eq!(history(&site), "1a:21-22 2b:22-25 3c:22-25 4d:26-");
+}
+
+#[test]
+fn m3s_variation_numbers_may_begin_anew() {
+    let site = Site::default();
+    let item = |text: &str, variation: u32| {
+        format!(r#"{{"CONO":1,"ITNO":"A","ITDS":"{text}","variationNumber":{variation}}}"#)
+    };
+    site.land_at("nord/m3/MITMAS/1.json", item("first", 1) + &item("old", 5), 0);
+    site.land_at("nord/m3/MITMAS/2.json", item("new", 5), DAY)
+        .land_at("nord/m3/MITMAS/3.json", item("late", 2), DAY + 1)
+        .run()
+        .ok();
+    site.call(&RELOAD.replace("--table T", "--table MITMAS")).ok();
+    assert_eq!(site.query("select ITDS from nord.m3.MITMAS"), ["'new'"]);
+    assert_eq!(site.query("select count(*) from nord.m3.MITMAS_HISTORY"), ["4"]);
+}
+
+#[test]
+fn a_call_that_cannot_be_meant_changes_nothing() {
+    let site = site_with("");
+    site.land("nord/plain/T/1.csv", csv("1a")).land_at("nord/m3/U/1.json", r#"{"A":1}"#, DAY).run().ok();
+    let lake = site.contents("lake");
+    site.call(RELOAD).ends(2, &["would be empty"]);
+    site.call("reload --table T --since 2026-09-21T00:00:00").ends(2, &["offset"]);
+    site.call("reload --since 2026-09-21T00:00:00Z").ends(2, &["--table"]);
+    site.call("reload --table U --since 2026-09-21T00:00:00Z").ends(2, &["no key"]);
+    assert_eq!(site.contents("lake"), lake);
+}
