@@ -91,6 +91,13 @@ fn format_1_is_guarded_and_no_file_that_had_loaded_is_held() {
     erpipe("run landing --table LOG").ends(1, &["double guard"]);
     site.land("acme/plain/LOG/grows.csv", "id,v\n2,b\n3,c\n").run();
     assert_eq!([count("STOCK"), count("WEEK"), count("LOG")], ["12", "24", "4"]);
+    assert!(
+        erpipe("retract acme/plain/WEEK/2/_SUCCESS --reason test")
+            .ok()
+            .stdout
+            .contains("2 files with 24 rows")
+    );
+    assert_eq!(count("WEEK"), "60");
 }
 
 #[test]

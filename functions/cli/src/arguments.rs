@@ -235,12 +235,13 @@ pub struct RetractArgs {
 #[command(mut_arg("table", |table| table.required(true)))]
 pub struct ReloadArgs {
     #[command(flatten)]
-    pub scope: ScopeArgs,
+    pub run: RunArgs,
     /// When the first file of the full load landed, or just before, with its offset or Z
     #[arg(long, value_name = "TIME", value_parser = instant)]
     pub since: jiff::Timestamp,
-    #[command(flatten)]
-    pub locations: Locations,
+    /// Forget the last call, even if its time was 12 hours or more before this one's
+    #[arg(long)]
+    pub correct: bool,
 }
 
 /// A time without an offset could be hours off, and would then keep deleted rows or lose loaded ones.

@@ -80,8 +80,12 @@ pub fn open_landing(location: &Location, lake: &Lake) -> Result<Arc<dyn Store>> 
 }
 
 impl RunArgs {
+    pub fn landing(&self) -> Option<&Location> {
+        self.landing_option.as_ref().or(self.landing.as_ref())
+    }
+
     pub fn pipeline(&self, lake: Lake) -> Result<Pipeline> {
-        let location = required_landing(self.landing_option.as_ref().or(self.landing.as_ref()))?;
+        let location = required_landing(self.landing())?;
         Ok(Pipeline { landing: open_landing(location, &lake)?, warehouse: Arc::new(snowflake(&lake)), lake })
     }
 }

@@ -123,3 +123,8 @@ fn a_header_that_comes_again_is_never_a_row() {
         plain("part,qty\nA,1\nqty,part\n2,B\n").fails(&["line 3", "another order"]),
     ]);
 }
+
+#[test]
+fn a_heading_that_its_values_begin_with_is_a_heading() {
+    check([plain("id,Q\n1,Q1\n4,Q2\n").names("id Q").rows(&["'1' | 'Q1'", "'4' | 'Q2'"])]);
+}

@@ -21,7 +21,10 @@ fn a_touched_marker_or_a_copy_of_landing_changes_nothing_also_in_a_rebuild() {
     site.land("nord/plain/T/loose.csv", csv("3more")).land("nord/plain/T.csv", csv("4more")).run().ok();
     let history = || site.query("select * exclude (_file_id) from nord.plain.T_HISTORY order by all");
     let before = history();
-    site.land("nord/plain/T/z/_SUCCESS", "").assert_quiet();
+    // As after `chmod`, its file is a new version with the old time.
+    site.land_at("nord/plain/T/z/part.csv", csv("1old 2old"), 1)
+        .land("nord/plain/T/z/_SUCCESS", "")
+        .assert_quiet();
     site.copy_landing().assert_quiet();
     assert_eq!(history(), before);
     site.copy_landing().call("rebuild --table T").ok();
@@ -77,4 +80,52 @@ fn a_folder_is_retracted_whole() {
     site.assert_quiet();
     assert_eq!(site.query("select v from nord.plain.T_CHANGES"), ["'a'"]);
     assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_folder_whose_marker_came_early_is_retracted_with_all_its_manifests() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    land_folder(&site, "tue/", "1wrong");
+    site.run().ok();
+    site.land("nord/plain/T/tue/late.csv", csv("2wrong")).run().ok();
+    assert!(
+        site.call("retract nord/plain/T/tue/_SUCCESS --reason test")
+            .ok()
+            .stdout
+            .contains("2 files with 2 rows")
+    );
+    site.assert_quiet();
+    assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_rebuild_does_not_switch_without_the_current_snapshot() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    land_folder(&site, "tue/", "1b");
+    site.run().ok();
+    site.remove("landing/nord/plain/T/mon/_SUCCESS");
+    site.call("rebuild --table T").ends(1, &["mon/_SUCCESS loaded before", "--allow-missing"]);
+    site.remove("landing/nord/plain/T/tue/_SUCCESS");
+    site.call("rebuild --table T --abort").ok();
+    site.call("rebuild --table T --allow-missing").ends(1, &["tue/_SUCCESS marks the current snapshot"]);
+    assert_eq!(site.current(), "1b");
+}
+
+#[test]
+fn a_retracted_folder_that_is_corrected_in_part_does_not_count_without_the_rest() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    site.land("nord/plain/T/tue/same.csv", csv("2right"));
+    land_folder(&site, "tue/", "1wrong");
+    site.run().ok();
+    site.call("retract nord/plain/T/tue/_SUCCESS --reason test").ok();
+    land_folder(&site, "tue/", "1right");
+    site.run().ends(1, &["would do without nord/plain/T/tue/same.csv"]);
+    site.land("nord/plain/T/tue/same.csv", csv("2right")).run().ends(1, &["was retracted"]);
+    assert_eq!(site.current(), "1a");
+    site.call("replay --accept nord/plain/T/tue/same.csv --reason right").ok();
+    site.assert_quiet();
+    assert_eq!(site.current(), "1right 2right");
 }

@@ -188,3 +188,15 @@ fn a_guard_or_a_share_that_is_misspelt_is_a_mistake() {
     site_with("guards_off = ['shrinks']").call("config check").ends(2, &["did you mean \"shrink\""]);
     site_with("max_shrink = 0.5").call("config check").ends(2, &["\"50%\""]);
 }
+
+#[test]
+fn the_first_row_of_a_file_without_a_header_is_not_quoted_where_columns_are_excluded() {
+    let site = site_with("exclude = ['mail']");
+    site.land("nord/plain/T/1.csv", "name,town,mail\nAda,Oslo,ada@example.com\n").run().ok();
+    let said = site
+        .land("nord/plain/T/2.csv", "Bo,Ulm,private\nCy,Pau,secret\n")
+        .run()
+        .ends(1, &["stranger guard"])
+        .stderr;
+    assert!(!said.contains("private"), "{said}");
+}

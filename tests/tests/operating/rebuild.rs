@@ -89,7 +89,8 @@ fn a_blocked_rebuild_is_backed_out_of_by_undoing_the_setting() {
 fn a_blocked_rebuild_goes_on_once_the_file_is_corrected() {
     let site = retyped("two");
     rebuild(&site, &[]).ends(1, &[SECOND]);
-    rebuild(site.land(SECOND, "N,V\n2,y\n"), &[]).ok();
+    rebuild(site.land(SECOND, "N,V\n2,y\n"), &[]).ends(1, &[SECOND, "--allow-missing"]);
+    rebuild(&site, &["--allow-missing"]).ok();
     assert_eq!(site.query(NUMBERS), ["1", "2"]);
 }
 
@@ -209,4 +210,12 @@ fn a_file_that_now_gives_fewer_rows_stops_the_switch() {
     assert_eq!(site.query(NUMBERS).len(), 4);
     rebuild(&site, &["--allow-missing"]).ok();
     assert_eq!(site.query(NUMBERS).len(), 3);
+}
+
+#[test]
+fn no_option_switches_to_a_generation_without_rows() {
+    let site = retyped("2");
+    site.write("elsewhere/nord/plain/U/1.csv", "N\n1\n");
+    site.erpipe(&["rebuild", "elsewhere", "--table", "T", "--allow-missing"]).ends(1, &["would be gone"]);
+    assert_eq!(site.query(NUMBERS).len(), 2);
 }

@@ -47,6 +47,9 @@ fn a_later_call_corrects_the_time_or_is_a_further_reload() {
     assert_eq!(site.current(), "2b 3c 4d");
     site.call("reload --table T --since 2026-09-25T00:00:00Z").ok();
     assert_eq!(history(&site), "1a:21-22 2b:22-25 3c:22-25 4d:26-");
+    site.call("reload --table T --since 2025-09-26T00:00:00Z").ok();
+    site.call("reload --table T --since 2026-09-25T00:00:00Z --correct").ok();
+    assert_eq!(history(&site), "1a:21-22 2b:22-25 3c:22-25 4d:26-");
 }
 
 #[test]
@@ -75,4 +78,27 @@ fn a_call_that_cannot_be_meant_changes_nothing() {
     site.call("reload --since 2026-09-21T00:00:00Z").ends(2, &["--table"]);
     site.call("reload --table U --since 2026-09-21T00:00:00Z").ends(2, &["no key"]);
     assert_eq!(site.contents("lake"), lake);
+}
+
+#[test]
+fn a_file_of_the_full_load_counts_although_it_has_not_changed() {
+    let site = site_with("key = ['id']");
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), 0)
+        .land_at("nord/plain/T/p2.csv", csv("2b 3gone"), 1)
+        .run()
+        .ok();
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY)
+        .land_at("nord/plain/T/p2.csv", csv("2c"), DAY)
+        .run()
+        .ok();
+    site.call("rebuild --table T --allow-missing").ok();
+    site.call(RELOAD).ends(2, &["p1.csv came again unchanged", "send it once more"]);
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY + 9).run().ok();
+    site.erpipe(&RELOAD.split(' ').collect::<Vec<_>>())
+        .ends(2, &["1 file came again unchanged", "ERPIPE_LANDING"]);
+    for command in [RELOAD, RELOAD, "rebuild --table T"] {
+        site.call(command).ok();
+        site.assert_quiet();
+        assert_eq!(site.current(), "1a 2c");
+    }
 }

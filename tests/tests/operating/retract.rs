@@ -81,3 +81,11 @@ fn without_its_last_snapshot_a_table_shows_the_one_before() {
     assert_eq!(site.current(), "1a");
     site.land("nord/plain/T/3.csv", csv("1b")).assert_quiet();
 }
+
+#[test]
+fn a_file_that_grows_from_a_retracted_version_is_held() {
+    let site = with_a_wrong_file();
+    site.call(RETRACT).ok();
+    site.land(WRONG, csv("1wrong 2wrong 3more")).run().ends(1, &["was retracted"]);
+    assert_eq!(site.current(), "1right");
+}

@@ -80,8 +80,10 @@ fn a_copy_of_landing_undoes_no_change() {
     let site = site_with(HAS_KEY);
     site.land(SNAPSHOT, csv("1a")).land(KEY, csv("1b")).run().ok();
     site.land(KEY, csv("2c")).run().ok();
-    site.copy_landing().assert_quiet();
-    assert_eq!(site.current(), "1b 2c");
+    site.land("nord/plain/T/cleared.csv", csv("3d")).run().ok();
+    site.remove("landing/nord/plain/T/cleared.csv");
+    site.land("nord/plain/T/unseen.csv", csv("4e")).copy_landing().assert_quiet();
+    assert_eq!(site.current(), "1b 2c 3d 4e");
 }
 
 #[test]
@@ -95,6 +97,8 @@ fn the_next_delta_ends_no_failure_and_nor_does_a_rebuild() {
     site.assert_quiet();
     site.land(KEY, csv("3c")).run().ok();
     assert!(site.call("status").ends(1, &[]).stdout.contains("--dismiss nord/plain/T/delta.csv"));
+    site.call("rebuild --table T --allow-missing").ok();
+    assert_eq!(site.troubles(1).len(), 1);
     site.land(KEY, csv("yd")).run().ends(1, &[]);
     site.call("rebuild --table T --allow-missing").ends(1, &[]);
     assert!(site.call("reconcile").ends(1, &[]).stdout.contains("1 earlier version"));
@@ -126,4 +130,30 @@ fn a_link_in_landing_does_not_make_the_lake_load_itself() {
     symlink(site.path("lake/ready"), site.path("landing/nord/plain/T/out")).unwrap();
     site.assert_quiet();
     assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_return_to_the_bytes_that_an_old_generation_has_is_news() {
+    let site = site_with(HAS_KEY);
+    site.land(SNAPSHOT, csv("1a")).run().ok();
+    site.call("rebuild --table T").ok();
+    site.land(SNAPSHOT, csv("1b")).run().ok();
+    site.land(SNAPSHOT, csv("1a")).run().ok();
+    assert_eq!(site.current(), "1a");
+    site.land(KEY, csv("2c")).run().ok();
+    site.land(KEY, "id,v\n").run().ok();
+    site.land(KEY, "id,v\n").land(SNAPSHOT, csv("1a")).run().ok();
+    assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_file_that_is_seen_while_it_is_uploaded_again_counts_once() {
+    let whole = csv("1a 2b 3c");
+    for (seen, again, expected) in [(0, "", "1a 2b 3c"), (9, "", "1a 2b 3c"), (12, "4,d\n", "1a 2b 3c 4d")] {
+        let site = site_with("");
+        site.land(KEY, &whole).run().ok();
+        site.land(KEY, &whole[..seen]).run().ok();
+        site.land(KEY, format!("{whole}{again}")).assert_quiet();
+        assert_eq!(site.current(), expected);
+    }
 }

@@ -33,6 +33,8 @@ impl Fault {
 pub struct Process {
     pub world: Weak<World>,
     pub is_dead: AtomicBool,
+    /// Whether it is a function that has no warehouse, and may not touch what is published.
+    pub is_upstream: AtomicBool,
 }
 
 impl Process {
@@ -135,6 +137,8 @@ impl Store for Faulty {
             let is_needed =
                 |key: &String| key.starts_with("state/") && (key.contains(&live) || !key.contains("/g"));
             assert!(!keys.iter().any(is_needed), "{keys:?}");
+            let is_own = |key: &String| key.starts_with("work/") || key.starts_with("jobs/");
+            assert!(!self.process.is_upstream.load(Relaxed) || keys.iter().all(is_own), "{keys:?}");
             self.store.delete(keys)
         })
     }

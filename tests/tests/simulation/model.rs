@@ -29,6 +29,7 @@ pub struct File {
     /// It begins with the bytes of the version before.
     pub has_grown: bool,
     pub is_retracted: bool,
+    pub may_be_retracted: bool,
     pub may_be_dismissed: bool,
     pub may_be_accepted: bool,
 }
@@ -62,6 +63,7 @@ impl File {
             is_held: false,
             has_grown: false,
             is_retracted: false,
+            may_be_retracted: false,
             may_be_dismissed: false,
             may_be_accepted: false,
         }
@@ -138,6 +140,10 @@ impl Timeline {
         versions.skip_while(|file| file.is_like(last)).any(|file| file.is_like(last))
     }
 
+    pub fn has_grown(&self, key: &str) -> bool {
+        self.files.iter().any(|file| file.key == key && file.has_grown)
+    }
+
     fn versions_after(&self, index: usize) -> impl Iterator<Item = (usize, &File)> {
         self.files
             .iter()
@@ -161,16 +167,18 @@ impl Timeline {
         if file.is_retracted || self.is_replaced(index) || file.json().is_empty() {
             return Duty::StaysOut;
         }
+        let is_like_retracted = self.files.iter().any(|other| other.is_retracted && other.is_like(file));
         if let Some(before) = before.filter(|&before| earlier[before].is_like(file)) {
             let is_change = |other: &File| !other.rows.is_empty() && !other.is_broken && !other.is_retracted;
             match file.role {
+                // It is held if the retraction came first.
+                _ if is_like_retracted => return Duty::MayRepeat,
                 Role::Snapshot if earlier[before + 1..].iter().any(is_change) => {}
                 Role::Snapshot => return Duty::MayRepeat,
                 Role::Change | Role::Member if earlier[before].may_be_dismissed => return Duty::MayRepeat,
                 Role::Change | Role::Member => return Duty::StaysOut,
             }
         }
-        let is_like_retracted = self.files.iter().any(|other| other.is_retracted && other.is_like(file));
         if file.is_broken || (file.is_held && !file.may_be_accepted) {
             Duty::Fails
         } else if has_conflict || file.is_held || is_like_retracted {

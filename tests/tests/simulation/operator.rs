@@ -60,6 +60,11 @@ impl World {
     /// A call that fails may have been recorded, and must then be finished without the operator.
     pub fn retract(&self) {
         let Some((index, file)) = self.pick().filter(|(_, file)| file.role != Role::Member) else { return };
+        // A file that grows from a retracted version is held or not, by the order of the events.
+        if self.state().timeline.has_grown(&file.key) {
+            return;
+        }
+        self.state().timeline.files[index].may_be_retracted = true;
         let tag = FileTag::of(&file.key, &file.version);
         let version = tag.version_name();
         let has_succeeded = self
@@ -74,8 +79,9 @@ impl World {
         let Some((_, File { second, .. })) = self.pick() else { return };
         let calls = || self.lake.list(&format!("{}reload.", keys::history(&self.table()))).unwrap().len();
         let before = calls();
-        let has_succeeded =
-            self.in_process(|pipeline| operate::reload(publisher(pipeline), &self.table(), second)).is_some();
+        let has_succeeded = self
+            .in_process(|pipeline| operate::reload(publisher(pipeline), &self.table(), second, false))
+            .is_some();
         // Where another call has overtaken it, either may hold.
         let reloads = self.generations().reloads();
         assert!(!has_succeeded || calls() != before + 1 || reloads == [second], "seed {}", self.seed);

@@ -110,6 +110,9 @@ impl World {
         if self.state().timeline.has_returned_to(&last) {
             return;
         }
+        if self.state().timeline.files.iter().any(|file| file.key == last.key && file.may_be_retracted) {
+            return;
+        }
         let rows = [last.rows.clone(), self.rows_of(&[ITEMS[self.below(3)]])].concat();
         self.put(File {
             is_broken: self.below(6) == 0,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use erpipe_model::settings::Tenant;
 use erpipe_model::views::{Stamp, ViewName};
@@ -80,6 +81,7 @@ impl Objects {
 
 impl Faulty {
     fn statement<T>(&self, run: impl Fn(&mut Objects) -> Option<T>) -> Result<T> {
+        assert!(!self.process.is_upstream.load(Relaxed), "only snowpipe and the command have a warehouse");
         let result = self.process.attempt(|| Ok(run(&mut self.process.world().state().warehouse)))?;
         result.ok_or_else(|| Error::WarehouseStatement("the table does not exist".to_owned()))
     }

@@ -115,13 +115,26 @@ impl World {
 
     /// In a warm process or a cold one. `None` if it fails or dies.
     pub fn in_process<T>(&self, work: impl FnOnce(&Pipeline) -> erpipe_pipeline::Result<T>) -> Option<T> {
+        self.in_role(false, work)
+    }
+
+    fn in_role<T>(
+        &self,
+        is_upstream: bool,
+        work: impl FnOnce(&Pipeline) -> erpipe_pipeline::Result<T>,
+    ) -> Option<T> {
         let warm = if self.below(2) == 0 { self.state().warm.pop() } else { None };
         let (process, pipeline) = warm.unwrap_or_else(|| {
-            let process = Arc::new(Process { world: self.myself.clone(), is_dead: AtomicBool::new(false) });
+            let process = Arc::new(Process {
+                world: self.myself.clone(),
+                is_dead: AtomicBool::new(false),
+                is_upstream: AtomicBool::new(false),
+            });
             let [landing, lake] = [&self.landing, &self.lake]
                 .map(|store| Arc::new(Faulty { process: process.clone(), store: store.clone() }));
             (process, Arc::new(Pipeline { landing, lake: Lake::new(lake.clone()), warehouse: lake }))
         });
+        process.is_upstream.store(is_upstream, Relaxed);
         let outcome = work(&pipeline).ok();
         if process.is_dead.load(Relaxed) {
             return None;
@@ -147,7 +160,8 @@ impl World {
 
     fn handle(&self, event: Event) {
         let outer = self.state().in_flight.replace(event.clone());
-        let handled = self.in_process(|pipeline| match &event {
+        let is_publishing = matches!(&event, Event::Job(key) if key.starts_with(&Function::Snowpipe.jobs()));
+        let handled = self.in_role(!is_publishing, |pipeline| match &event {
             Event::Landed(notice) => flow::on_landed(pipeline, notice, None),
             Event::Job(key) => {
                 let function = Function::ALL.into_iter().find(|function| key.starts_with(&function.jobs()));

@@ -62,6 +62,7 @@ fn apply(of: &TenantArgs) -> Result<ExitStatus> {
     let config = lake.config.current()?;
     let snowflake = locations::snowflake(&lake);
     let publisher = Publisher::new(&lake, &snowflake);
+    let views = snowflake.views(&tenant)?;
     let mut audits = Vec::new();
     for table in lake.tables(&Scope::of_tenant(&tenant.name))? {
         // The DDL runs below, whether or not the settings have changed.
@@ -70,6 +71,7 @@ fn apply(of: &TenantArgs) -> Result<ExitStatus> {
         }
         let generations = lake.history.list(&table)?;
         publisher.apply(&tenant, &table, generations.live())?;
+        publisher.drop_outdated_views(&tenant, &table, &views)?;
         audits.extend(operate::audit_table(publisher, &table, generations.live(), Mend::OlderThan(0))?);
     }
     print_audits(&audits)?;

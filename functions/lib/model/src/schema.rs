@@ -64,6 +64,9 @@ pub struct Schema {
     /// The [`EDITION`] when that file came.
     #[serde(skip_serializing_if = "is_default")]
     pub edition: u8,
+    /// Gives a table of format 1 one version of format 2, which keeps an earlier release from working on it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_guarded: bool,
     /// The text that a dictionary or catalog has for the table.
     pub description: Option<String>,
     /// In the order in which they first came. Empty before the table's first rows.

@@ -6,6 +6,7 @@ use crate::erp::TableSpec;
 
 /// Brings a schema's key, order, target and descriptions up to date. It needs no file.
 pub fn refresh(schema: &mut Schema, table: &TableSpec) {
+    schema.is_guarded = true;
     let definition = &table.definition;
     let erp = table.erp();
     if !definition.key.is_empty() {

@@ -19,7 +19,10 @@ pub fn snapshots(table: &TableId) -> String {
     format!("{}snapshots/", table_state(table))
 }
 
-/// `<landed>.<arrived>.<tag>.<rows>`. They sort in the order in which the snapshots count.
+/// A landing second is taken from this, so that the newest snapshot is listed first.
+const COUNTDOWN: i64 = 1_000_000_000_000;
+
+/// `<countdown>.<arrived>.<tag>.<rows>`. These compare in the order in which the snapshots count.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SnapshotSize {
     /// Its `_landed_at`, in seconds.
@@ -36,16 +39,17 @@ impl SnapshotSize {
     /// The record's key.
     pub fn key(&self, table: &TableId) -> String {
         let Self { landed_at, arrived, tag, rows } = self;
-        format!("{}{landed_at}.{arrived}.{}.{rows}", snapshots(table), tag.spell())
+        let countdown = COUNTDOWN - landed_at;
+        format!("{}{countdown:013}.{arrived}.{}.{rows}", snapshots(table), tag.spell())
     }
 
     /// Reads what follows [`snapshots`] in a key. Gives `None` for a name that erpipe does not write.
     pub fn parse(name: &str) -> Option<Self> {
-        let [landed_at, arrived, key, version, rows] = name.split('.').collect::<Vec<_>>()[..] else {
+        let [countdown, arrived, key, version, rows] = name.split('.').collect::<Vec<_>>()[..] else {
             return None;
         };
         Some(Self {
-            landed_at: landed_at.parse().ok()?,
+            landed_at: COUNTDOWN.checked_sub(countdown.parse().ok()?)?,
             arrived: arrived.parse().ok()?,
             tag: FileTag::parse(key, version)?,
             rows: rows.parse().ok()?,

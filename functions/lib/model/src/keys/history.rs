@@ -63,6 +63,8 @@ pub enum HistoryRecord {
         number: u32,
         /// In seconds since 1970.
         since: i64,
+        /// Whether the name ends in `.corrects`, and the call before is to be forgotten.
+        corrects: bool,
     },
     /// `digests-indexed` says that the index of digests also has the files from before there was one.
     DigestsIndexed,
@@ -89,7 +91,8 @@ impl HistoryRecord {
                 format!("retraction.{}.{landed_at}.{digest}", tag.spell())
             }
             Self::Retracted(tag) => format!("retracted.{}", tag.spell()),
-            Self::Reload { number, since } => format!("reload.{number}.{since}"),
+            Self::Reload { number, since, corrects: false } => format!("reload.{number}.{since}"),
+            Self::Reload { number, since, corrects: true } => format!("reload.{number}.{since}.corrects"),
             Self::DigestsIndexed => "digests-indexed".to_owned(),
         };
         history(table) + &name
@@ -107,8 +110,12 @@ impl HistoryRecord {
                 }))
             }
             ["retracted", key, version] => Some(Self::Retracted(FileTag::parse(key, version)?)),
-            ["reload", number, since] => {
-                Some(Self::Reload { number: number.parse().ok()?, since: since.parse().ok()? })
+            ["reload", number, since, ref ending @ ..] if matches!(ending, [] | ["corrects"]) => {
+                Some(Self::Reload {
+                    number: number.parse().ok()?,
+                    since: since.parse().ok()?,
+                    corrects: !ending.is_empty(),
+                })
             }
             ["digests-indexed"] => Some(Self::DigestsIndexed),
             _ => Self::parse_of_generation(name),

@@ -108,7 +108,9 @@ pub enum LedgerRecord {
     Failed { arrived: i64, number: u32, message_hash: u64 },
     /// `dismissed`: it failed, and was given up. The body has the reason.
     Dismissed,
-    /// `accepted`: no guard is to hold it. The body has the reason.
+    /// `uncorrected`: it failed, and an earlier generation saw that its key is a feed.
+    Uncorrected,
+    /// `accepted`: it is to load, though a guard would hold it or it is a repeat. The body has the reason.
     Accepted,
     /// `replaced` or `retracted`: its rows are not, or no longer, to be in the table.
     Withdrawn(Withdrawal),
@@ -138,6 +140,7 @@ impl LedgerRecord {
                 format!("failed.{arrived}.{number}.{message_hash:016x}")
             }
             Self::Dismissed => "dismissed".to_owned(),
+            Self::Uncorrected => "uncorrected".to_owned(),
             Self::Accepted => "accepted".to_owned(),
             Self::Withdrawn(Withdrawal::Replaced) => "replaced".to_owned(),
             Self::Withdrawn(Withdrawal::Retracted) => "retracted".to_owned(),
@@ -188,6 +191,7 @@ impl LedgerRecord {
                 message_hash: u64::from_str_radix(message_hash, 16).ok()?,
             },
             ["dismissed"] => Self::Dismissed,
+            ["uncorrected"] => Self::Uncorrected,
             ["accepted"] => Self::Accepted,
             ["replaced"] => Self::Withdrawn(Withdrawal::Replaced),
             ["retracted"] => Self::Withdrawn(Withdrawal::Retracted),
@@ -231,7 +235,7 @@ mod tests {
         let [inserts, updates, before_images, deletes] = [(); 4].map(|()| random.u64(..) >> random.u32(..64));
         let counts = Counts { inserts, updates, before_images, deletes };
         let loaded_as = random.bool().then(|| LoadedAs { size: random.u64(..), is_snapshot: random.bool() });
-        match random.u8(..10) {
+        match random.u8(..11) {
             0 => LedgerRecord::Commit,
             1 => LedgerRecord::Done { arrived, landed_at, digest, counts, loaded_as },
             2 => LedgerRecord::Skipped { arrived, landed_at, digest: Some(digest) },
@@ -241,6 +245,7 @@ mod tests {
             6 => LedgerRecord::Accepted,
             7 => LedgerRecord::Withdrawn(Withdrawal::Replaced),
             8 => LedgerRecord::Withdrawn(Withdrawal::Retracted),
+            9 => LedgerRecord::Uncorrected,
             _ => LedgerRecord::Placed,
         }
     }

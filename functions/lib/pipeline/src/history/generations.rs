@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use erpipe_model::keys::{FileTag, HistoryRecord, Retraction};
+use erpipe_model::keys::{FileTag, HistoryRecord, KeyHash, Retraction};
 
 /// A reload this soon after the last one's time, or before it, corrects that time.
 const CORRECTION_SECONDS: i64 = 12 * 3600;
@@ -14,8 +14,8 @@ pub struct Generations {
     versions: BTreeMap<u32, u32>,
     switched_to: BTreeSet<u32>,
     retractions: BTreeSet<Retraction>,
-    /// Each call's number and time.
-    reload_calls: BTreeSet<(u32, i64)>,
+    /// Each call's number, its time, and whether it undoes the call before.
+    reload_calls: BTreeSet<(u32, i64, bool)>,
     all: BTreeSet<HistoryRecord>,
 }
 
@@ -74,6 +74,11 @@ impl Generations {
         self.retractions().find(|retraction| retraction.tag == *tag)
     }
 
+    /// Whether a version of a key that has these bytes is retracted.
+    pub(crate) fn has_retracted(&self, key: &KeyHash, digest: &str) -> bool {
+        self.retractions().any(|retraction| retraction.tag.key == *key && retraction.digest == digest)
+    }
+
     /// Those that were cut short.
     pub(crate) fn unfinished_retractions(&self) -> impl Iterator<Item = &Retraction> {
         self.retractions().filter(|retraction| !self.has(&HistoryRecord::Retracted(retraction.tag.clone())))
@@ -81,8 +86,15 @@ impl Generations {
 
     /// The times from which the source sent the whole table again, sorted.
     pub fn reloads(&self) -> Vec<i64> {
+        let mut calls = Vec::new();
+        for &(_, since, corrects) in &self.reload_calls {
+            if corrects {
+                calls.pop();
+            }
+            calls.push(since);
+        }
         let mut times = Vec::new();
-        for &(_, since) in &self.reload_calls {
+        for since in calls {
             times.retain(|earlier| since - earlier >= CORRECTION_SECONDS);
             times.push(since);
         }
@@ -90,7 +102,7 @@ impl Generations {
     }
 
     pub(super) fn last_reload_call(&self) -> u32 {
-        self.reload_calls.last().map_or(0, |&(number, _)| number)
+        self.reload_calls.last().map_or(0, |&(number, ..)| number)
     }
 
     /// The schema records that are not there, though a later one, or the marker of their DDL or switch, is.
@@ -113,6 +125,8 @@ impl Generations {
                 _ => {}
             }
         }
+        // Those of other generations are of no use to the views.
+        needed.retain(|record| !matches!(record, HistoryRecord::Schema { generation, .. } if *generation != self.live()));
         &needed - &self.all
     }
 
@@ -131,7 +145,9 @@ impl Generations {
             }
             &HistoryRecord::Live { generation } => _ = self.switched_to.insert(generation),
             HistoryRecord::Retraction(retraction) => _ = self.retractions.insert(retraction.clone()),
-            &HistoryRecord::Reload { number, since } => _ = self.reload_calls.insert((number, since)),
+            &HistoryRecord::Reload { number, since, corrects } => {
+                _ = self.reload_calls.insert((number, since, corrects))
+            }
             _ => {}
         }
         self.all.insert(record);

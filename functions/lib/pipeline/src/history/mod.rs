@@ -211,9 +211,9 @@ impl History {
         Ok(record::read(&*self.store, &HistoryRecord::Retraction(retraction.clone()).key(table))?)
     }
 
-    pub(crate) fn add_reload(&self, table: &TableId, since: i64) -> Result<()> {
+    pub(crate) fn add_reload(&self, table: &TableId, since: i64, corrects: bool) -> Result<()> {
         let number = self.list(table)?.last_reload_call() + 1;
-        self.mark(table, HistoryRecord::Reload { number, since })
+        self.mark(table, HistoryRecord::Reload { number, since, corrects })
     }
 
     /// Creates a record whose name says it all.

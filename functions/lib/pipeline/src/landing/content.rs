@@ -11,6 +11,9 @@ use crate::error::Result;
 /// A piece that fits the cache is hashed while it is still there.
 const PIECE_BYTES: u64 = 256 << 10;
 
+/// The digest of a file without bytes.
+pub(crate) const NO_BYTES: &str = "99aa06d3014798d86001c324468d497f";
+
 /// What is known of a file's bytes, from a listing, from the ledger or from reading them.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Fingerprint<'a> {

@@ -5,7 +5,7 @@ mod file;
 mod snapshot_folder;
 
 pub use content::Digesting;
-pub(crate) use content::{Fingerprint, Prefix, has_bytes};
+pub(crate) use content::{Fingerprint, NO_BYTES, Prefix, has_bytes};
 pub use file::file_id;
 pub(crate) use file::{LandedFile, stated_landing, tag_of};
 pub(crate) use snapshot_folder::SnapshotFolder;

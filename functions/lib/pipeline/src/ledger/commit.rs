@@ -2,6 +2,7 @@
 
 use erpipe_engine::write::Output;
 use erpipe_model::keys::{self, FileTag, WorkOwner};
+use erpipe_model::landing::SUCCESS_MARKER;
 use erpipe_model::{Counts, SetAside, TableId};
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +83,12 @@ impl Commit {
 
     pub fn is_void(&self) -> bool {
         self.file_id.is_empty()
+    }
+
+    /// Of a manifest of format 1: whether a file is in its folder, and had landed when the manifest was written.
+    pub fn may_list(&self, file: &Self) -> bool {
+        let folder = self.key.strip_suffix(SUCCESS_MARKER);
+        folder.is_some_and(|folder| file.key.starts_with(folder)) && file.arrived <= self.arrived
     }
 
     pub fn owner(&self) -> WorkOwner {

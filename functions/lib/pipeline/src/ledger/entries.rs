@@ -73,6 +73,7 @@ pub(crate) struct Entry {
     pub withdrawal: Option<Withdrawal>,
     pub is_dismissed: bool,
     pub is_accepted: bool,
+    is_uncorrected: bool,
     is_placed: bool,
 }
 
@@ -94,7 +95,7 @@ impl Entry {
 
     /// Whether it has ended as no more than a repeat of the version before.
     pub fn is_repeat(&self) -> bool {
-        self.completion.is_some() && !self.has_commit && self.withdrawal.is_none()
+        self.completion.is_some() && !self.has_commit && self.withdrawal.is_none() && !self.is_accepted
     }
 
     pub fn digest(&self) -> Option<&str> {
@@ -107,6 +108,7 @@ impl Entry {
             LedgerRecord::Dismissed => self.is_dismissed = true,
             LedgerRecord::Accepted => self.is_accepted = true,
             LedgerRecord::Withdrawn(why) => self.withdrawal = self.withdrawal.max(Some(why)),
+            LedgerRecord::Uncorrected => self.is_uncorrected = true,
             LedgerRecord::Placed => self.is_placed = true,
             LedgerRecord::Failed { arrived, number, message_hash } => {
                 self.arrived = arrived;
@@ -149,7 +151,7 @@ impl KeyEntries {
             FileState::Done
         } else if entry.has_commit {
             FileState::Committed
-        } else if entry.completion.is_some() {
+        } else if entry.is_repeat() {
             FileState::Done
         } else if entry.is_dismissed {
             FileState::Waived
@@ -173,7 +175,9 @@ impl KeyEntries {
             ever_loaded.filter_map(Entry::load).filter(|load| load.size() != Some(0)).nth(1).is_none();
         let later = self.0.values().filter(|entry| entry.arrived > failed.arrived);
         later.filter_map(Entry::standing_load).any(|load| match load.loaded_as {
-            Some(LoadedAs { is_snapshot, .. }) => is_snapshot || (is_only && load.rows() > 0),
+            Some(LoadedAs { is_snapshot, .. }) => {
+                is_snapshot || (is_only && load.rows() > 0 && !failed.is_uncorrected)
+            }
             // In format 1 every later load ended a failure, and users have built on that.
             None => true,
         })
@@ -205,7 +209,9 @@ impl KeyEntries {
 
     /// Of the versions that arrived by a time, the last with bytes of its own. Any repeats after it stand for it.
     pub fn original_by(&self, arrived: i64) -> Option<(&FileTag, &Entry)> {
-        self.last_before(arrived.saturating_add(1), |entry| entry.completion.is_some() && !entry.is_repeat())
+        self.last_before(arrived.saturating_add(1), |entry| {
+            entry.load().is_some() || (entry.completion.is_some() && entry.withdrawal.is_some())
+        })
     }
 }
 

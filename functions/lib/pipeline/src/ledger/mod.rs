@@ -173,6 +173,11 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
+    pub fn mark_uncorrected(&self, tag: &FileTag) -> Result<()> {
+        self.create(tag, LedgerRecord::Uncorrected, &record::Marker {})?;
+        Ok(())
+    }
+
     pub fn mark_accepted(&self, tag: &FileTag, key: &str, reason: &str) -> Result<()> {
         self.create(tag, LedgerRecord::Accepted, &Note { key, reason })?;
         Ok(())

@@ -10,16 +10,10 @@ use crate::ledger::{FileState, KeyEntries, Ledger};
 /// Ends the failure of every failed version of a key, without loading it. Returns whether there was any.
 pub fn dismiss(lake: &Lake, key: &str, reason: &str) -> Result<bool> {
     let unplaced = lake.unplaced_ledger();
-    let mut was_found =
-        dismiss_in(&unplaced, &unplaced.list_key(&KeyHash::of(key))?, FileState::Failed, key, reason)?;
+    let mut was_found = dismiss_in(&unplaced, &unplaced.list_key(&KeyHash::of(key))?, key, reason)?;
     let (found, damage) = look_up(lake, key)?;
-    for KeyInLedger { table, generation, is_live, entries } in &found {
-        let ledger = lake.ledger(table, *generation);
-        was_found |= dismiss_in(&ledger, entries, FileState::Failed, key, reason)?;
-        // A version that loaded before stops a switch, even if a later one seems to correct it.
-        if !is_live {
-            was_found |= dismiss_in(&ledger, entries, FileState::Waived, key, reason)?;
-        }
+    for KeyInLedger { table, generation, entries, .. } in &found {
+        was_found |= dismiss_in(&lake.ledger(table, *generation), entries, key, reason)?;
     }
     match damage {
         Some(error) if !was_found => Err(error),
@@ -27,15 +21,9 @@ pub fn dismiss(lake: &Lake, key: &str, reason: &str) -> Result<bool> {
     }
 }
 
-fn dismiss_in(
-    ledger: &Ledger,
-    entries: &KeyEntries,
-    state: FileState,
-    key: &str,
-    reason: &str,
-) -> Result<bool> {
+fn dismiss_in(ledger: &Ledger, entries: &KeyEntries, key: &str, reason: &str) -> Result<bool> {
     let mut was_found = false;
-    for (tag, _) in entries.in_state(state).filter(|(_, entry)| !entry.is_dismissed) {
+    for (tag, _) in entries.in_state(FileState::Failed) {
         ledger.mark_dismissed(tag, key, reason)?;
         was_found = true;
     }

@@ -29,7 +29,7 @@ pub use rebuild::{
 };
 pub use reconcile::{Reconciliation, reconcile};
 pub use refresh::refresh;
-pub use reload::{Reloaded, reload};
+pub use reload::{Reloaded, check_full_load, load_unchanged, reload, unchanged_since};
 pub use retract::{Retracted, retract};
 pub use run::{Observer, Run, Selection, run};
 pub use status::{FileStatus, Status, TableStatus, Trouble, status};

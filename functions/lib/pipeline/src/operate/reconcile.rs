@@ -80,7 +80,6 @@ impl Reconciliation {
         self.findings.extend(strays::stray_parts(lake, table, generation, parts, &audits)?);
         let missing = strays::missing_records(lake, table, &audits)?;
         self.loaded.extend(audits);
-        // Views that are made from what is left of the schema would be worse.
         if !missing.is_empty() {
             self.findings.extend(missing);
             return Ok(());

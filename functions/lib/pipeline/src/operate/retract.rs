@@ -1,8 +1,10 @@
 //! Takes a loaded file out of its table, and out of every rebuild.
 
+use std::collections::{BTreeSet, HashSet};
+
 use erpipe_model::TableId;
 use erpipe_model::keys::{FileTag, HistoryRecord, KeyHash, Retraction, Withdrawal, WorkOwner};
-use erpipe_model::landing::markers_around;
+use erpipe_model::landing::{is_success_marker, markers_around};
 use erpipe_model::text::{counted, shell_word};
 use erpipe_store::parallel;
 
@@ -28,7 +30,7 @@ pub fn retract(publisher: Publisher, key: &str, version: Option<&str>, reason: &
     let (found, damage) = look_up(lake, key)?;
     let mut loaded = Vec::new();
     for KeyInLedger { table, generation, entries, .. } in found.iter().filter(|found| found.is_live) {
-        loaded.extend(commits_with_parts(&lake.ledger(table, *generation), entries)?);
+        loaded.extend(loaded_versions(&lake.ledger(table, *generation), entries)?);
     }
     if loaded.is_empty() {
         let problem = format!(
@@ -36,19 +38,19 @@ pub fn retract(publisher: Publisher, key: &str, version: Option<&str>, reason: &
         );
         return Err(damage.unwrap_or(Error::Refused(problem)));
     }
-    let chosen = choose(&loaded, key, version)?;
-    let ledger = lake.ledger(&chosen.table, chosen.generation);
-    check_no_folder_needs(&ledger, chosen)?;
+    let version = choose(&loaded, key, version)?;
+    let chosen = &version.last;
+    check_no_folder_needs(&lake.ledger(&chosen.table, chosen.generation), chosen)?;
 
     // A folder that is written anew each time may keep a file from one snapshot to the next.
     let generations = lake.history.last_seen(&chosen.table)?;
-    let others = loaded
-        .iter()
-        .filter(|other| other.tag != chosen.tag && generations.retraction_of(&other.tag).is_none());
-    let needed: Vec<_> = others.flat_map(|other| &other.members).collect();
-    let members: Vec<_> = chosen.members.iter().filter(|member| !needed.contains(member)).collect();
-    let mut commits = vec![chosen.clone()];
-    commits.extend(parallel::requests(&members, |member| ledger.read_commit(member))?);
+    let stays = |other: &&LoadedVersion| {
+        other.last.tag != chosen.tag && generations.retraction_of(&other.last.tag).is_none()
+    };
+    let needed: HashSet<_> =
+        loaded.iter().filter(stays).flat_map(|other| &other.with).map(|file| &file.tag).collect();
+    let mut commits: Vec<_> = version.with.iter().filter(|file| !needed.contains(&file.tag)).collect();
+    commits.insert(0, chosen);
 
     let table = &chosen.table;
     let mut retractions = Vec::new();
@@ -76,35 +78,65 @@ pub fn retract(publisher: Publisher, key: &str, version: Option<&str>, reason: &
     })
 }
 
-/// Those of a key's versions, oldest first. Retracted ones are among them, so that a call can be repeated.
-fn commits_with_parts(ledger: &Ledger, entries: &KeyEntries) -> Result<Vec<Commit>> {
+/// What users take for one version of a key.
+struct LoadedVersion {
+    last: Commit,
+    /// For a `_SUCCESS`: the manifests that it had before its folder was whole, and the folder's files.
+    with: Vec<Commit>,
+}
+
+/// Those of a key, oldest first. Retracted ones are among them, so that a call can be repeated.
+fn loaded_versions(ledger: &Ledger, entries: &KeyEntries) -> Result<Vec<LoadedVersion>> {
     let committed = entries
         .iter()
         .filter(|(_, entry)| entry.has_commit && entry.withdrawal != Some(Withdrawal::Replaced));
     let mut commits = parallel::requests(&committed.collect::<Vec<_>>(), |(tag, _)| ledger.read_commit(tag))?;
     commits.retain(|commit| !commit.parts.is_empty());
-    commits.sort_by_key(|commit| commit.arrived);
-    Ok(commits)
+    commits.sort_by_key(|commit| (commit.landed_at, commit.arrived));
+    let mut versions = Vec::new();
+    let mut since = i64::MIN;
+    for alike in commits.chunk_by(|one, next| is_success_marker(&one.key) && one.landed_at == next.landed_at)
+    {
+        let [earlier @ .., last] = alike else { continue };
+        let mut with = earlier.to_vec();
+        if is_success_marker(&last.key) {
+            with.extend(files_of_folder(ledger, alike, since)?);
+        }
+        since = last.landed_at;
+        versions.push(LoadedVersion { last: last.clone(), with });
+    }
+    Ok(versions)
 }
 
-fn choose<'c>(loaded: &'c [Commit], key: &str, version: Option<&str>) -> Result<&'c Commit> {
+/// The files that some manifests of one `_SUCCESS` list. `since` is when the one before it landed.
+fn files_of_folder(ledger: &Ledger, manifests: &[Commit], since: i64) -> Result<Vec<Commit>> {
+    let listed: BTreeSet<_> = manifests.iter().flat_map(|manifest| &manifest.members).collect();
+    if !listed.is_empty() {
+        return parallel::requests(&Vec::from_iter(listed), |tag| ledger.read_commit(tag));
+    }
+    // Those of format 1 do not say.
+    let entries = ledger.list_all()?;
+    let landed: Vec<_> = entries.with_rows().filter(|(_, load)| load.landed_at > since).collect();
+    let mut files = parallel::requests(&landed, |(tag, _)| ledger.read_commit(tag))?;
+    files.retain(|file| manifests.iter().any(|manifest| manifest.may_list(file)));
+    Ok(files)
+}
+
+fn choose<'v>(loaded: &'v [LoadedVersion], key: &str, version: Option<&str>) -> Result<&'v LoadedVersion> {
     let chosen = match (loaded, version) {
         ([only], None) => Some(only),
         (_, None) => None,
-        (_, Some(version)) => loaded.iter().find(|commit| commit.tag.version_name() == version),
+        (_, Some(version)) => loaded.iter().find(|own| own.last.tag.version_name() == version),
     };
     chosen.ok_or_else(|| {
         let mut lines = vec![format!(
             "{key} has {}; choose one with --version:",
             counted(loaded.len(), "loaded version")
         )];
-        for commit in loaded {
-            let landed = jiff::Timestamp::from_second(commit.landed_at).unwrap_or_default();
-            lines.push(format!(
-                "  {}  landed {landed}  {}",
-                commit.tag.version_name(),
-                counted(commit.counts.rows(), "row")
-            ));
+        for LoadedVersion { last, with } in loaded {
+            let landed = jiff::Timestamp::from_second(last.landed_at).unwrap_or_default();
+            let rows: u64 = with.iter().chain([last]).map(|file| file.counts.rows()).sum();
+            lines.push(format!("  {}  landed {landed}  {}", last.tag.version_name(), counted(rows, "row")));
         }
         Error::Refused(lines.join("\n"))
     })

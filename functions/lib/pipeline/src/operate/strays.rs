@@ -56,10 +56,6 @@ pub(super) fn missing_records(lake: &Lake, table: &TableId, audits: &[Audit]) ->
     let generations = lake.history.list(table)?;
     let generation = generations.live();
     let mut missing = generations.missing_records();
-    // Those of older generations are of no more use.
-    missing.retain(
-        |record| !matches!(record, HistoryRecord::Schema { generation: own, .. } if *own != generation),
-    );
     for version in audits.iter().map(|audit| audit.schema_version).filter(|&version| version > 0) {
         let record = HistoryRecord::Schema { generation, version };
         if !generations.has(&record) {

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::lake::Lake;
 use crate::ledger::FileState;
 
-pub(super) const REASON: &str = "its folder has no _SUCCESS, so none of its rows is current; land that, or take the folder out of landing";
+pub(super) const REASON: &str = "its folder has no _SUCCESS, so none of its rows is current; land that, take the folder out of landing, or rebuild the table if the file is a change";
 
 /// The last file of each such folder of a table.
 pub(super) fn unsealed_folders<'i>(
@@ -25,11 +25,22 @@ pub(super) fn unsealed_folders<'i>(
 ) -> Result<Vec<&'i Version>> {
     let takes_folders =
         inventory.config.table(id)?.is_some_and(|settings| settings.load == Some(LoadMode::SnapshotFolder));
-    let Some(table) = inventory.tables.get(id).filter(|_| takes_folders) else { return Ok(Vec::new()) };
+    let Some(table) = inventory.tables.get(id) else { return Ok(Vec::new()) };
+    if !takes_folders {
+        return Ok(Vec::new());
+    }
     let markers: HashSet<_> = table.folders.iter().map(|folder| &folder.marker.version.key).collect();
     let mut last_by_folder = BTreeMap::new();
-    for file in table.files.iter().filter(|file| file.place == Place::InFolder) {
+    for file in &table.files {
         let version = &file.landed.version;
+        // Format 1 took every file for one of a folder's.
+        let original =
+            table.entries.beside(version).original_by(version.arrived).and_then(|(_, entry)| entry.load());
+        if file.place != Place::InFolder
+            && original.is_none_or(|load| load.loaded_as.is_some() || load.rows() == 0)
+        {
+            continue;
+        }
         let is_sealed = markers_around(&version.key).any(|marker| markers.contains(&marker));
         if version.is_latest && !is_sealed && table.entries.state(version) == FileState::Done {
             let last = last_by_folder.entry(markers_around(&version.key).last()).or_insert(version);

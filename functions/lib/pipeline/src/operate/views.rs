@@ -24,6 +24,10 @@ impl<'a> ViewCheck<'a> {
         let Publisher { lake, warehouse } = self.publisher;
         let Some(tenant) = self.publisher.served(table)? else { return Ok(None) };
         let generations = lake.history.last_seen(table)?;
+        // Views that are made from what is left of the schema would be worse.
+        if let Some(missing) = generations.missing_records().first() {
+            return Err(erpipe_store::Error::NotFound(lake.store.url(&missing.key(table))).into());
+        }
         let live = lake.history.schema(table, &generations, generations.live())?;
         if live.schema.columns.is_empty() {
             return Ok(None);
@@ -41,6 +45,7 @@ impl<'a> ViewCheck<'a> {
         }
         if self.mends {
             self.publisher.apply(&tenant, table, live.generation)?;
+            self.publisher.drop_outdated_views(&tenant, table, found)?;
         }
         let names: Vec<_> = names.iter().map(ToString::to_string).collect();
         Ok(Some(format!(

@@ -1,33 +1,50 @@
 //! Asks the ledger whether a file is to be read at all.
 
-use erpipe_model::keys::{FileTag, Withdrawal, WorkOwner};
+use erpipe_engine::plan::Split;
+use erpipe_model::keys::Withdrawal;
 
 use super::file::{Converted, TableFile};
-use super::publish::Publisher;
+use super::precedent::Precedent;
 use super::report::Outcome;
-use super::withdraw::withdraw;
 use crate::error::Result;
+use crate::jobs::Draft;
 use crate::landing::LandedFile;
-use crate::ledger::FileState;
+use crate::ledger::{Commit, FileState};
 
-/// What is left to do with a file that has ended or has its commit. `None` for one that is due.
-pub(super) fn resume(file: &TableFile) -> Result<Option<Converted>> {
+const NOTHING: Converted = Converted::Ended(Outcome::Nothing);
+
+/// Hands a file that is due to `check`, with its precedent. A fault of its own is recorded, and is no error.
+pub(super) fn admit(
+    file: &TableFile,
+    check: impl FnOnce(&TableFile) -> Result<Converted>,
+) -> Result<Converted> {
     let tag = file.tag();
     match file.entries.state(&tag) {
-        FileState::New | FileState::Failed => Ok(None),
-        FileState::Done | FileState::Waived | FileState::Withdrawn => {
-            Ok(Some(Converted::Ended(Outcome::Nothing)))
-        }
+        FileState::New | FileState::Failed => {}
+        FileState::Done | FileState::Waived | FileState::Withdrawn => return Ok(NOTHING),
         FileState::Committed => {
             file.release_later_files();
-            Ok(Some(Converted::Committed(Box::new(file.ledger().read_commit(&tag)?))))
+            return Ok(Converted::Committed(Box::new(file.ledger().read_commit(&tag)?)));
         }
     }
+    let landed = after_ties(file);
+    let precedent = Precedent::of(file)?;
+    let file = &TableFile { landed: &landed, precedent: &precedent, ..*file };
+    if let Some(retraction) = file.generations.retraction_of(&tag) {
+        return keep_out_as_retracted(file, &retraction.digest);
+    }
+    if carry_over_waiver(file)? {
+        return Ok(NOTHING);
+    }
+    if precedent.has_replaced(&tag, file.generation) {
+        return Ok(keep_out_as_replaced(file));
+    }
+    file.record_failure(check(file))
 }
 
 /// The file as arriving after the versions that the ledger has seen with the same time. A bucket without
 /// versions gives all of a second's overwrites one time, and only the ledger saw their order.
-pub(super) fn after_ties(file: &TableFile) -> LandedFile {
+fn after_ties(file: &TableFile) -> LandedFile {
     let own = file.tag();
     let is_taken = |arrived| file.entries.iter().any(|(tag, entry)| *tag != own && entry.arrived == arrived);
     let mut landed = file.landed.clone();
@@ -37,54 +54,53 @@ pub(super) fn after_ties(file: &TableFile) -> LandedFile {
     landed
 }
 
-/// Keeps out a file that is retracted, or that another generation has left out. Returns whether this is one.
-pub(super) fn keep_out(file: &TableFile) -> Result<bool> {
+/// A rebuild does not bring back a file that was dismissed or corrected. Returns whether this is one.
+fn carry_over_waiver(file: &TableFile) -> Result<bool> {
     let tag = file.tag();
-    let key = &file.version().key;
-    let ledger = file.ledger();
-    if let Some(retraction) = file.generations.retraction_of(&tag) {
-        keep_out_as_retracted(file, &retraction.digest)?;
+    let live = file.generations.live();
+    let Some((generation, entry, state)) = file.precedent.state(&tag) else { return Ok(false) };
+    if entry.is_dismissed || file.precedent.entries_from(live, &tag).any(|entry| entry.is_dismissed) {
+        file.ledger().mark_dismissed(&tag, &file.version().key, "dismissed in another generation")?;
         return Ok(true);
     }
-    let Some((generation, entry, state)) = file.precedent.state(&tag) else { return Ok(false) };
-    let live = file.generations.live();
-    if entry.is_dismissed || file.precedent.entries_from(live, &tag).any(|entry| entry.is_dismissed) {
-        ledger.mark_dismissed(&tag, key, "dismissed in another generation")?;
-    } else if state == FileState::Waived && (file.generation > live || file.entries.get(&tag).is_none()) {
-        // It stays a failure, in case that the version which corrects it proves to be one of a feed.
-        ledger.copy_failure(&file.pipeline.lake.ledger(file.table, generation), &tag, entry)?;
-    } else if file.precedent.has_replaced(&tag, file.generation) {
-        keep_out_as_replaced(file)?;
-    } else {
+    // The live generation may since have seen that the correction was only the next file of a feed.
+    let has_own_verdict = file.generation == live && file.entries.get(&tag).is_some();
+    if state != FileState::Waived || has_own_verdict {
         return Ok(false);
     }
+    file.ledger().copy_failure(&file.pipeline.lake.ledger(file.table, generation), &tag, entry)?;
     Ok(true)
 }
 
-/// Keeps out a file that repeats one which was retracted in another generation. Returns whether this is one.
-pub(super) fn keep_out_repeat_of_retracted(file: &TableFile, digest: &str) -> Result<bool> {
-    let original = file.precedent.original(file, digest);
-    let is_retracted = original.is_some_and(|original| original.withdrawal == Some(Withdrawal::Retracted));
-    if is_retracted {
-        keep_out_as_retracted(file, digest)?;
+/// Only a publisher can take rows out, so the file gets a commit that replaces itself. With it go the
+/// versions that it had replaced in turn, which this generation may have loaded before the file grew.
+fn keep_out_as_replaced(file: &TableFile) -> Converted {
+    let own = file.tag();
+    let mut replaces = Vec::new();
+    for (tag, entry) in file.entries.iter() {
+        if *tag != own && entry.withdrawal.is_none() && file.precedent.has_replaced(tag, file.generation) {
+            replaces.push(tag.clone());
+        }
     }
-    Ok(is_retracted)
+    replaces.push(own);
+    let commit = Commit { replaces, ..Commit::void(file.work_owner(), &file.version().key) };
+    let draft = Draft { commit, columns: Vec::new(), split: Split::default() };
+    Converted::Written { draft: Box::new(draft), notes: Vec::new() }
 }
 
-/// With it go those that it had replaced in turn, which this generation may have loaded before the file grew.
-fn keep_out_as_replaced(file: &TableFile) -> Result<()> {
-    let own = file.tag();
-    let is_replaced = |tag: &FileTag| file.precedent.has_replaced(tag, file.generation);
-    let standing = file.entries.iter().filter(|(tag, entry)| **tag != own && entry.withdrawal.is_none());
-    for tag in standing.map(|(tag, _)| tag).filter(|tag| is_replaced(tag)).chain([&own]) {
-        let owner = WorkOwner { tag: tag.clone(), ..file.work_owner() };
-        withdraw(Publisher::of(file.pipeline), owner, &file.version().key, Withdrawal::Replaced)?;
-    }
-    Ok(())
+/// Whether a file repeats one that was retracted in another generation.
+pub(super) fn repeats_retracted(file: &TableFile, digest: &str) -> bool {
+    file.precedent
+        .original(file, digest)
+        .is_some_and(|original| original.withdrawal == Some(Withdrawal::Retracted))
 }
 
 /// The digest stays in the ledger, so that the file is still a repeat once it is touched or copied.
-fn keep_out_as_retracted(file: &TableFile, digest: &str) -> Result<()> {
-    withdraw(Publisher::of(file.pipeline), file.work_owner(), &file.version().key, Withdrawal::Retracted)?;
-    file.ledger().mark_skipped(file.version(), Some(digest.to_owned()))
+pub(super) fn keep_out_as_retracted(file: &TableFile, digest: &str) -> Result<Converted> {
+    let ledger = file.ledger();
+    let key = &file.version().key;
+    ledger.mark_withdrawn(&file.tag(), key, Withdrawal::Retracted)?;
+    ledger.offer(&Commit::void(file.work_owner(), key))?;
+    ledger.mark_skipped(file.version(), Some(digest.to_owned()))?;
+    Ok(NOTHING)
 }

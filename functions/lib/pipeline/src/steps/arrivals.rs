@@ -1,15 +1,14 @@
-//! All that has landed in one table. Only two rare files need to know: a snapshot that is sent again
-//! unchanged, and a version with an older time than the one before.
-
-use std::collections::HashMap;
+//! All that has landed in one table. Only two kinds of file need to know: one that is sent again
+//! unchanged and may mean something, and a version with an older time than the one before.
 
 use erpipe_model::keys::KeyHash;
+use erpipe_model::landing::is_success_marker;
 use erpipe_store::Version;
 
 use super::file::TableFile;
 use super::place::{Placement, place};
 use crate::error::Result;
-use crate::landing::{LandedFile, has_bytes, stated_landing, tag_of};
+use crate::landing::{LandedFile, SnapshotFolder, has_bytes, stated_landing, tag_of};
 use crate::ledger::{Entries, Entry, FileState};
 
 /// Files that are sent again within this time of one another have been copied or touched together.
@@ -22,14 +21,20 @@ pub(super) struct Moment {
     pub arrived: i64,
 }
 
+/// A key that is in landing, and whose rows have loaded.
+struct LoadedKey {
+    key: String,
+    /// When it last landed, if that was with the same bytes again.
+    copied_at: Option<i64>,
+}
+
 #[derive(Default)]
 pub(crate) struct Arrivals {
     /// The files that have brought rows, or are on their way.
     news: Vec<(KeyHash, Moment)>,
-    /// The failed files, which may yet be loaded, with their arrivals.
-    failures: Vec<(KeyHash, i64)>,
-    /// When a key last landed without bringing anything new.
-    copies: HashMap<KeyHash, i64>,
+    /// When the failed files arrived, which may yet be loaded.
+    failures: Vec<i64>,
+    loaded_keys: Vec<LoadedKey>,
 }
 
 impl Arrivals {
@@ -47,10 +52,7 @@ impl Arrivals {
                     .push((tag.key.clone(), Moment { landed_at: load.landed_at, arrived: entry.arrived }));
             }
         }
-        arrivals.failures = entries
-            .in_state(FileState::Failed)
-            .map(|(tag, entry)| (tag.key.clone(), entry.arrived))
-            .collect();
+        arrivals.failures = entries.in_state(FileState::Failed).map(|(_, entry)| entry.arrived).collect();
         for landed in
             LandedFile::from_listing(file.pipeline.landing.versions(table_prefix(&file.version().key))?)
         {
@@ -67,43 +69,48 @@ impl Arrivals {
         let tag = tag_of(version);
         let of_key = entries.of_key(&tag.key);
         let state = of_key.state(&tag);
-        let has_ended =
-            |entry: &Entry| (entry.completion.is_some() || entry.has_failed()) && !entry.is_repeat();
-        let before = of_key.last_before(version.arrived, has_ended).map(|(_, before)| &before.completion);
-        let is_copy = match (state, before) {
-            (FileState::Done, _) => of_key.get(&tag).is_some_and(Entry::is_repeat),
-            (FileState::New, Some(Some(before))) => {
-                has_bytes(&*file.pipeline.landing, version, None, before.fingerprint())?
+        let mut is_copy = false;
+        if version.is_latest
+            && let Some((original, entry)) = of_key.original_by(version.arrived)
+            && let Some(load) = entry.load().filter(|load| load.rows() > 0)
+        {
+            is_copy = match state {
+                FileState::New => has_bytes(&*file.pipeline.landing, version, None, load.fingerprint())?,
+                _ => of_key.get(&tag).is_some_and(Entry::is_repeat),
+            };
+            // One that has changed since is news, and says nothing of a copy.
+            if is_copy || *original == tag {
+                let copied_at = is_copy.then(|| version.modified_seconds());
+                self.loaded_keys.push(LoadedKey { key: version.key.clone(), copied_at });
             }
-            // The bytes of a failed file are not recorded.
-            (FileState::New | FileState::Failed, Some(None)) => landed.earlier().is_empty(),
-            _ => false,
-        };
-        if is_copy {
-            self.copies.insert(tag.key, version.modified_seconds());
-        } else if matches!(state, FileState::New | FileState::Committed) {
+        }
+        if !is_copy && matches!(state, FileState::New | FileState::Committed) {
             self.news.push((tag.key, Moment { landed_at: stated_landing(landed), arrived: version.arrived }));
         }
         Ok(())
     }
 
-    /// Whether anything else has landed between a snapshot and the version that sends it again. What
-    /// was sent again with it does not count, or a copy of landing would undo every change.
+    /// Whether all the table's other files were sent again with a version, as they are when landing is copied.
+    pub(super) fn is_all_copied_with(&self, again: &Version) -> bool {
+        let is_own = |key: &str| {
+            key == again.key
+                || (is_success_marker(&again.key) && key.starts_with(SnapshotFolder::prefix(again)))
+        };
+        let is_together = |copied_at: i64| copied_at.abs_diff(again.modified_seconds()) <= TOGETHER_SECONDS;
+        let mut others = self.loaded_keys.iter().filter(|other| !is_own(&other.key)).peekable();
+        others.peek().is_some() && others.all(|other| other.copied_at.is_some_and(is_together))
+    }
+
+    /// Whether anything else has landed between a snapshot and the version that sends it again.
     pub(super) fn has_any_between(&self, first: Moment, again: &Version) -> bool {
         let own = KeyHash::of(&again.key);
-        let is_copied = |key: &KeyHash| {
-            self.copies
-                .get(key)
-                .is_some_and(|copied| copied.abs_diff(again.modified_seconds()) <= TOGETHER_SECONDS)
-        };
         let is_between = |other: &Moment| {
-            other.landed_at >= first.landed_at
-                && (other.landed_at <= again.modified_seconds() || other.arrived <= again.arrived)
+            let is_before_again =
+                other.landed_at <= again.modified_seconds() || other.arrived <= again.arrived;
+            other.landed_at >= first.landed_at && is_before_again
         };
-        self.news.iter().any(|(key, moment)| *key != own && is_between(moment) && !is_copied(key))
-            || self.failures.iter().any(|(key, arrived)| {
-                (first.arrived + 1..again.arrived).contains(arrived) && (*key == own || !is_copied(key))
-            })
+        self.news.iter().any(|(key, moment)| *key != own && is_between(moment))
+            || self.failures.iter().any(|arrived| (first.arrived + 1..again.arrived).contains(arrived))
     }
 
     /// The last `_landed_at` of the files that arrived before a version.

@@ -8,8 +8,6 @@ use erpipe_model::settings::LoadMode;
 use super::file::{Converted, TableFile};
 use super::growth::Growth;
 use super::pace::Pace;
-use super::precedent::Precedent;
-use super::report::Outcome;
 use super::settle::{self, Settled};
 use super::{admit, provenance, read, repeat};
 use crate::error::{Error, Result};
@@ -18,17 +16,7 @@ use crate::ledger::Commit;
 
 /// Takes a file from wherever it stands to parts under `work/`. A fault of its own is recorded, and is no error.
 pub(crate) fn convert(file: &TableFile) -> Result<Converted> {
-    if let Some(converted) = admit::resume(file)? {
-        return Ok(converted);
-    }
-    // The ledger orders a key's versions by arrival, so no two may have the same time.
-    let landed = admit::after_ties(file);
-    let precedent = Precedent::of(file)?;
-    let file = &TableFile { landed: &landed, precedent: &precedent, ..*file };
-    if admit::keep_out(file)? {
-        return Ok(Converted::Ended(Outcome::Nothing));
-    }
-    file.record_failure(check(file))
+    admit::admit(file, check)
 }
 
 fn check(file: &TableFile) -> Result<Converted> {
@@ -59,8 +47,8 @@ fn read_and_settle(file: &TableFile, spec: &TableSpec) -> Result<Converted> {
     let scanned = read::read(file, spec, growth.sizes(), &pace)?;
     let digest = scanned.digest.clone();
     let mode = plan::load_mode(&scanned.rows, spec, file.place);
-    if admit::keep_out_repeat_of_retracted(file, &digest)? {
-        return Ok(Converted::Ended(Outcome::Nothing));
+    if admit::repeats_retracted(file, &digest) {
+        return admit::keep_out_as_retracted(file, &digest);
     }
     if repeat::is_repeat(file, &digest, mode)? {
         return repeat::skip(file, Some(digest));

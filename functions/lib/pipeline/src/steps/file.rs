@@ -19,7 +19,7 @@ use crate::history::Generations;
 use crate::jobs::Draft;
 use crate::lake::Pipeline;
 use crate::landing::{LandedFile, tag_of};
-use crate::ledger::{Commit, Entry, KeyEntries, Ledger};
+use crate::ledger::{Commit, Entry, FileState, KeyEntries, Ledger};
 
 /// Who takes the file through the steps.
 #[derive(Clone, Copy)]
@@ -84,6 +84,17 @@ impl<'a> TableFile<'a> {
     /// The entry of a version of its key, in this generation or else in another.
     pub(super) fn known(&self, tag: &FileTag) -> Option<&'a Entry> {
         self.entries.get(tag).or_else(|| self.precedent.entry(tag))
+    }
+
+    /// The commits of the earlier versions that are not published yet, oldest first. Their names say nothing.
+    pub(super) fn unpublished_before(&self) -> Result<Vec<Commit>> {
+        let mut commits = Vec::new();
+        for (tag, _) in self.entries.in_state(FileState::Committed) {
+            commits.push(self.ledger().read_commit(tag)?);
+        }
+        commits.retain(|commit| !commit.is_void() && commit.arrived <= self.version().arrived);
+        commits.sort_by_key(|commit| commit.arrived);
+        Ok(commits)
     }
 
     pub(super) fn work_owner(&self) -> WorkOwner {

@@ -8,13 +8,13 @@ use erpipe_store::Version;
 
 use super::file::TableFile;
 use crate::error::Result;
-use crate::landing::{Fingerprint, Prefix, has_bytes, tag_of};
-use crate::ledger::{Entry, FileState};
+use crate::landing::{Fingerprint, NO_BYTES, Prefix, has_bytes, tag_of};
+use crate::ledger::Entry;
 
 /// Between a file and the version that it has grown from, so many may have failed or be on their way.
 const MOST_OTHERS_BETWEEN: usize = 3;
 
-/// An earlier version that is smaller.
+/// An earlier version that is no larger.
 struct Smaller<'a> {
     tag: FileTag,
     size: u64,
@@ -29,8 +29,7 @@ pub(super) struct Growth<'a>(Vec<Smaller<'a>>);
 impl<'a> Growth<'a> {
     /// A key's first version needs no request, nor does one whose ledger gives the sizes.
     pub fn of(file: &TableFile<'a>) -> Result<Self> {
-        let mut earlier = if file.landed.earlier().is_empty() { in_ledger(file)? } else { in_landing(file) };
-        earlier.retain(|earlier| (1..file.version().size).contains(&earlier.size));
+        let earlier = if file.landed.earlier().is_empty() { in_ledger(file)? } else { in_landing(file) };
         Ok(Self(earlier))
     }
 
@@ -55,7 +54,7 @@ impl<'a> Growth<'a> {
             };
             if is_prefix {
                 replaced.push(tag);
-            } else if others == MOST_OTHERS_BETWEEN {
+            } else if version.is_none() || others == MOST_OTHERS_BETWEEN {
                 break;
             } else {
                 others += 1;
@@ -66,53 +65,71 @@ impl<'a> Growth<'a> {
     }
 }
 
-/// Back to the last one that has loaded, which has seen to those before it. Events come in any order,
-/// so the ones between may not have been read yet, and never will be once they are replaced.
+/// Back to the last one that has loaded or been replaced, which has seen to those before it. Events come in any
+/// order, so the ones between may not have been read yet, and never will be once they are replaced.
 fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
     let mut earlier = Vec::new();
     let mut next_size = file.version().size;
-    let mut others = 0;
+    // A version that is larger than the next shows that the file has not simply grown there.
+    let mut shrunk = 0;
     for version in file.landed.earlier().iter().rev() {
         let tag = tag_of(version);
-        let known = file.known(&tag);
         let own = file.entries.get(&tag);
-        let is_replaced = own.is_some_and(|own| own.withdrawal == Some(Withdrawal::Replaced));
-        if is_replaced || others > MOST_OTHERS_BETWEEN {
+        let known = file.known(&tag);
+        if own.is_some_and(|own| own.withdrawal == Some(Withdrawal::Replaced)) {
             break;
         }
         if version.size == 0 || known.is_some_and(|entry| entry.is_repeat() || entry.is_dismissed) {
             continue;
         }
-        others += usize::from(version.size > next_size);
+        if version.size > next_size {
+            shrunk += 1;
+        }
         next_size = version.size;
-        if own.is_none_or(|own| own.withdrawal.is_none()) {
-            let digest = known.and_then(Entry::digest).map(str::to_owned);
+        let digest = known.and_then(Entry::digest).map(str::to_owned);
+        if version.size < file.version().size {
             earlier.push(Smaller { tag, size: version.size, digest, version: Some(version) });
         }
-        if own.is_some_and(|own| own.load().is_some()) {
+        if own.is_some_and(|own| own.load().is_some()) || shrunk > MOST_OTHERS_BETWEEN {
             break;
         }
     }
     earlier
 }
 
-/// Where the store keeps no earlier version: the last that has loaded, and any that is about to.
+/// Where the store keeps no earlier version: any that is about to load, and the last two that have. If the last is
+/// half of an upload, the one before may be what is being uploaded again.
 fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
-    let has_bytes = |entry: &Entry| entry.load().is_some_and(|load| load.size() != Some(0));
-    let last = file
-        .entries
-        .last_before(file.version().arrived, has_bytes)
-        .filter(|(_, entry)| entry.withdrawal.is_none());
+    let own = file.version();
     let mut earlier = Vec::new();
-    for (tag, entry) in file.entries.in_state(FileState::Committed).chain(last) {
-        let (size, digest) = match entry.load().and_then(|load| load.size()) {
-            Some(size) => (size, entry.digest().map(str::to_owned)),
-            None => {
-                let commit = file.ledger().read_commit(tag)?;
-                (commit.size, Some(commit.digest))
-            }
-        };
-        earlier.push(Smaller { tag: tag.clone(), size, digest, version: None });
+    for commit in file.unpublished_before()?.into_iter().rev() {
+        earlier.push(Smaller {
+            tag: commit.tag,
+            size: commit.size,
+            digest: Some(commit.digest),
+            version: None,
+        });
     }
+    let has_loaded = |entry: &Entry| {
+        entry.load().is_some()
+            && entry.withdrawal != Some(Withdrawal::Replaced)
+            && entry.digest() != Some(NO_BYTES)
+    };
+    let last = file.entries.last_before(own.arrived, has_loaded);
+    let before_last = last.and_then(|(_, last)| file.entries.last_before(last.arrived, has_loaded));
+    for (tag, entry) in last.into_iter().chain(before_last) {
+        let size = match entry.load().and_then(|load| load.size()) {
+            Some(size) => size,
+            None => file.ledger().read_commit(tag)?.size,
+        };
+        earlier.push(Smaller {
+            tag: tag.clone(),
+            size,
+            digest: entry.digest().map(str::to_owned),
+            version: None,
+        });
+    }
+    let has_grown = earlier.first().is_some_and(|last| last.size < own.size);
+    earlier.retain(|earlier| has_grown && (1..=own.size).contains(&earlier.size));
     Ok(earlier)
 }

@@ -10,7 +10,6 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::attempt::Attempt;
 use super::file::{Converted, TableFile};
 use super::guard::guard_folder;
-use super::precedent::Precedent;
 use super::report::Outcome;
 use super::{admit, provenance, repeat};
 use crate::error::Result;
@@ -22,10 +21,9 @@ use crate::ledger::{Commit, Entry, FileState};
 enum Member {
     /// The manifest must wait for it.
     Pending,
-    /// It is given up or retracted, and the snapshot does without it.
-    LeftOut {
-        is_retracted: bool,
-    },
+    /// It is given up, and the snapshot does without it.
+    Waived,
+    Retracted,
     Loaded {
         tag: FileTag,
         entry: ManifestEntry,
@@ -34,37 +32,32 @@ enum Member {
 
 /// `marker` is the folder's. Nothing is written before each of its files has ended.
 pub(crate) fn manifest(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
-    if let Some(converted) = admit::resume(marker)? {
-        return Ok(converted);
-    }
-    let precedent = Precedent::of(marker)?;
-    let marker = &TableFile { precedent: &precedent, ..*marker };
-    if admit::keep_out(marker)? {
-        return Ok(Converted::Ended(Outcome::Nothing));
-    }
-    marker.record_failure(check(marker, folder))
+    admit::admit(marker, |marker| check(marker, folder))
 }
 
 fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
     let mut members = Vec::new();
     let mut entries = Vec::new();
-    let mut has_retracted = false;
-    for member in parallel::requests(&folder.files, |file| member(marker, file))? {
+    let mut retracted = None;
+    for (file, member) in
+        folder.files.iter().zip(parallel::requests(&folder.files, |file| member(marker, file))?)
+    {
         match member {
             Member::Pending => return Ok(Converted::Ended(Outcome::Nothing)),
-            Member::LeftOut { is_retracted } => has_retracted |= is_retracted,
+            Member::Retracted => retracted = Some(file),
             Member::Loaded { tag, entry } if entry.rows > 0 => {
                 members.push(tag);
                 entries.push(entry);
             }
-            Member::Loaded { .. } => {}
+            Member::Loaded { .. } | Member::Waived => {}
         }
     }
     let digest = digest_of(&entries);
-    if admit::keep_out_repeat_of_retracted(marker, &digest)? {
-        return Ok(Converted::Ended(Outcome::Nothing));
+    if admit::repeats_retracted(marker, &digest) {
+        return admit::keep_out_as_retracted(marker, &digest);
     }
-    if (entries.is_empty() && has_retracted) || repeat::is_repeat(marker, &digest, load_mode(marker, folder))?
+    if (entries.is_empty() && retracted.is_some())
+        || repeat::is_repeat(marker, &digest, load_mode(marker, folder))?
     {
         return repeat::skip(marker, Some(digest));
     }
@@ -72,7 +65,13 @@ fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
         return Err(empty_snapshot().into());
     }
     let provenance = provenance(folder, provenance::landed_at(marker, &digest)?, &digest);
-    guard_folder(marker, &digest, provenance.landed_at, entries.iter().map(|entry| entry.rows).sum())?;
+    guard_folder(
+        marker,
+        &digest,
+        provenance.landed_at,
+        entries.iter().map(|entry| entry.rows).sum(),
+        retracted,
+    )?;
 
     let lake = &marker.pipeline.lake;
     let mut attempt = Attempt::new(&*lake.store, &marker.work_owner());
@@ -90,9 +89,9 @@ fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
 
 /// A folder is sent again as a snapshot is only if its files are, and not just its marker.
 fn load_mode(marker: &TableFile, folder: &SnapshotFolder) -> LoadMode {
-    let last = marker.entries.original_by(marker.version().arrived - 1);
+    let last = marker.entries.original_by(marker.version().arrived - 1).and_then(|(_, last)| last.load());
     let is_sent_again =
-        last.is_some_and(|(_, last)| folder.files.iter().all(|file| file.arrived > last.arrived));
+        last.is_some_and(|last| folder.files.iter().all(|file| file.modified_seconds() > last.landed_at));
     if is_sent_again { LoadMode::Snapshot } else { LoadMode::SnapshotFolder }
 }
 
@@ -102,8 +101,8 @@ fn member(marker: &TableFile, file: &Version) -> Result<Member> {
     let tag = tag_of(file);
     match entries.state(&tag) {
         FileState::Done => {}
-        FileState::Waived => return Ok(Member::LeftOut { is_retracted: false }),
-        FileState::Withdrawn => return Ok(Member::LeftOut { is_retracted: true }),
+        FileState::Waived => return Ok(Member::Waived),
+        FileState::Withdrawn => return Ok(Member::Retracted),
         FileState::New | FileState::Failed | FileState::Committed => return Ok(Member::Pending),
     }
     // A repeat has its rows from the version that it repeats, which may not have loaded yet.
@@ -116,7 +115,7 @@ fn member(marker: &TableFile, file: &Version) -> Result<Member> {
         return Ok(Member::Pending);
     }
     if original.withdrawal.is_some() {
-        return Ok(Member::LeftOut { is_retracted: true });
+        return Ok(Member::Retracted);
     }
     let commit = ledger.read_commit(tag)?;
     Ok(Member::Loaded {

@@ -58,18 +58,27 @@ impl Precedent {
 
     /// The load that a file stands for: its own, or that of the version which it repeats.
     pub(super) fn original(&self, file: &TableFile, digest: &str) -> Option<&Entry> {
-        let tag = file.tag();
-        self.0.iter().find_map(|(_, entries)| {
-            let (arrived, digest) = match entries.get(&tag) {
-                // A manifest's digest differs from one generation to the next.
-                Some(entry) => {
-                    (entry.arrived, entry.completion.as_ref()?.digest.as_deref().unwrap_or(digest))
-                }
-                None if file.landed.earlier().is_empty() => (file.version().arrived, digest),
-                None => return None,
-            };
-            let (_, original) = entries.original_by(arrived)?;
-            (original.digest() == Some(digest)).then_some(original)
-        })
+        // A repeat that is accepted counts from its own time.
+        if file.entries.get(&file.tag()).is_some_and(|entry| entry.is_accepted && entry.completion.is_some())
+        {
+            return None;
+        }
+        self.0.iter().find_map(|(_, entries)| original_in(entries, file, digest))
     }
+}
+
+fn original_in<'e>(entries: &'e KeyEntries, file: &TableFile, digest: &str) -> Option<&'e Entry> {
+    let with_digest = |arrived, digest: &str| {
+        let (_, original) = entries.original_by(arrived)?;
+        (original.digest() == Some(digest)).then_some(original)
+    };
+    if let Some(entry) = entries.get(&file.tag()) {
+        // A manifest's digest differs from one generation to the next.
+        let recorded = entry.completion.as_ref()?.digest.as_deref();
+        return with_digest(entry.arrived, recorded.unwrap_or(digest));
+    }
+    // A touched file that the other generation has not met. After any other version, the same bytes are news.
+    let arrived = file.version().arrived;
+    let is_first = file.landed.earlier().is_empty() && file.entries.original_by(arrived).is_none();
+    if is_first { with_digest(arrived, digest) } else { None }
 }

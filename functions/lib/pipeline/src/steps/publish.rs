@@ -15,7 +15,7 @@ use super::withdraw::replace_earlier_versions;
 use crate::error::{Error, Result};
 use crate::lake::{Lake, Pipeline};
 use crate::ledger::{Commit, FileState, Part};
-use crate::warehouse::Warehouse;
+use crate::warehouse::{FoundView, Warehouse};
 
 /// The body of the record that gives a database to one tenant.
 #[derive(Serialize, Deserialize)]
@@ -44,6 +44,7 @@ impl<'a> Publisher<'a> {
     pub(crate) fn publish(&self, commit: &Commit) -> Result<FileReport> {
         let nothing = FileReport::on_commit(commit, Outcome::Nothing);
         if commit.is_void() {
+            replace_earlier_versions(*self, commit)?;
             return Ok(nothing);
         }
         if !commit.parts.is_empty() {
@@ -105,7 +106,27 @@ impl<'a> Publisher<'a> {
             return Ok(());
         }
         self.apply(&tenant, table, generation)?;
+        let target = &history.last_seen_schema(table, generation)?.schema.target;
+        if version > 1 && history.read(table, generation, version - 1)?.target != *target {
+            self.drop_outdated_views(&tenant, table, &self.warehouse.views(&tenant)?)?;
+        }
         history.mark(table, applied)
+    }
+
+    /// Drops those of a tenant's views that a table has left under an old name.
+    pub fn drop_outdated_views(
+        &self,
+        tenant: &Arc<Tenant>,
+        table: &TableId,
+        found: &[FoundView],
+    ) -> Result<()> {
+        let history = &self.lake.history;
+        let generations = history.list(table)?;
+        let live = history.schema(table, &generations, generations.live())?;
+        for view in outdated_views(history, table, &live, found)? {
+            self.warehouse.drop_view(tenant, view)?;
+        }
+        Ok(())
     }
 
     /// Runs a generation's DDL, and that of the views. It does so until the history stands still,
@@ -126,9 +147,6 @@ impl<'a> Publisher<'a> {
             let is_aborted = listed.has(&HistoryRecord::Aborted(generation));
             let stored =
                 if is_aborted { live.clone() } else { history.schema(table, &listed, generation)? };
-            for view in outdated_views(history, table, &live, &self.warehouse.views(tenant)?)? {
-                self.warehouse.drop_view(tenant, view)?;
-            }
             self.warehouse.apply(tenant, table, &stored, &live)?;
             applied = Some(wanted);
         }

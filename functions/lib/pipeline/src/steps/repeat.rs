@@ -1,12 +1,13 @@
 //! Skips a version that has the same bytes as the one just before it, unless sending it again means something.
 
+use erpipe_model::keys::Withdrawal;
 use erpipe_model::settings::LoadMode;
 
 use super::arrivals::{Arrivals, Moment};
 use super::file::{Converted, TableFile};
 use super::report::Outcome;
 use crate::error::Result;
-use crate::landing::{Fingerprint, has_bytes, tag_of};
+use crate::landing::{Fingerprint, NO_BYTES, has_bytes, tag_of};
 use crate::ledger::Entry;
 
 /// Whether the listing alone shows that the file is a repeat, so that it need not be read.
@@ -30,8 +31,11 @@ pub(super) fn skip(file: &TableFile, digest: Option<String>) -> Result<Converted
 
 fn has_bytes_of_last(file: &TableFile, digest: &str) -> Result<bool> {
     let Some(earlier) = file.landed.earlier().last() else {
-        // The store no longer has the version before, but the ledger may.
-        let last = file.entries.last_before(file.version().arrived, |entry| entry.digest().is_some());
+        // The store no longer has the version before, but the ledger may. One that is not published yet is the last.
+        if let Some(commit) = file.unpublished_before()?.pop() {
+            return Ok(commit.digest == digest);
+        }
+        let last = file.entries.last_before(file.version().arrived, has_bytes_known);
         return Ok(last.is_some_and(|(_, last)| last.digest() == Some(digest)));
     };
     let own = Fingerprint::listed(file.version()).with_digest(Some(digest));
@@ -40,27 +44,48 @@ fn has_bytes_of_last(file: &TableFile, digest: &str) -> Result<bool> {
 
 /// Whether the same bytes once more leave the table as it is meant to be.
 fn means_nothing(file: &TableFile, mode: LoadMode) -> Result<bool> {
-    let version = file.version();
-    let original = file.entries.original_by(version.arrived - 1).map(|(_, entry)| entry);
-    let original = original.and_then(|entry| {
-        Some(Moment { landed_at: entry.completion.as_ref()?.landed_at, arrived: entry.arrived })
-    });
-    if let Some(elsewhere) = file.precedent.entry(&file.tag()).and_then(|entry| entry.completion.as_ref()) {
+    let tag = file.tag();
+    if file.entries.get(&tag).is_some_and(|entry| entry.is_accepted) {
+        return Ok(false);
+    }
+    let first = first_of_equals(file);
+    if let Some(elsewhere) = file.precedent.entry(&tag).and_then(|entry| entry.completion.as_ref()) {
         // Another generation may have loaded it in the place of a version that only this one has seen.
         let stood_in = file.landed.earlier().is_empty()
-            && original.is_some_and(|original| original.landed_at == elsewhere.landed_at);
+            && first.is_some_and(|(first, _)| first.landed_at == elsewhere.landed_at);
         return Ok(!elsewhere.is_load() || stood_in);
     }
-    let mut earlier =
-        file.landed.earlier().iter().rev().map(|earlier| (earlier, file.known(&tag_of(earlier))));
-    let first = match earlier.find(|(_, entry)| !entry.is_some_and(Entry::is_repeat)) {
-        Some((_, Some(entry))) if entry.is_dismissed => return Ok(false),
-        Some((first, _)) => Moment { landed_at: first.arrived_seconds(), arrived: first.arrived },
-        None => match original {
-            Some(original) if original.landed_at < version.modified_seconds() => original,
-            // A copy that keeps the time sends nothing again.
-            _ => return Ok(true),
-        },
-    };
-    Ok(mode != LoadMode::Snapshot || !Arrivals::of(file)?.has_any_between(first, version))
+    let Some((first, entry)) = first else { return Ok(true) };
+    if entry.is_some_and(|entry| entry.is_dismissed) {
+        return Ok(false);
+    }
+    let is_retracted = entry.is_some_and(|entry| entry.withdrawal == Some(Withdrawal::Retracted));
+    let keeps_its_time =
+        file.landed.earlier().is_empty() && file.version().modified_seconds() <= first.landed_at;
+    if keeps_its_time || (mode != LoadMode::Snapshot && !is_retracted) {
+        return Ok(true);
+    }
+    // A copy of landing must not undo every change, nor ask again about what is retracted.
+    let arrivals = Arrivals::of(file)?;
+    let is_news = is_retracted || arrivals.has_any_between(first, file.version());
+    Ok(!is_news || arrivals.is_all_copied_with(file.version()))
+}
+
+/// The version that the file repeats, and any repeats between them do. It may not have been read yet.
+fn first_of_equals<'a>(file: &TableFile<'a>) -> Option<(Moment, Option<&'a Entry>)> {
+    for earlier in file.landed.earlier().iter().rev() {
+        let entry = file.known(&tag_of(earlier));
+        if !entry.is_some_and(Entry::is_repeat) {
+            return Some((Moment { landed_at: earlier.arrived_seconds(), arrived: earlier.arrived }, entry));
+        }
+    }
+    let (_, entry) = file
+        .entries
+        .last_before(file.version().arrived, |entry| has_bytes_known(entry) && !entry.is_repeat())?;
+    Some((Moment { landed_at: entry.completion.as_ref()?.landed_at, arrived: entry.arrived }, Some(entry)))
+}
+
+/// A file without bytes is what a folder shows when an upload has just begun.
+fn has_bytes_known(entry: &Entry) -> bool {
+    entry.digest().is_some_and(|digest| digest != NO_BYTES)
 }

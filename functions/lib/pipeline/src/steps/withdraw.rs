@@ -47,7 +47,9 @@ pub(super) fn replace_earlier_versions(publisher: Publisher, commit: &Commit) ->
         return Ok(());
     }
     // Or their rows would be missing until the pipe gets to this file. What COPY refuses, the sweep reports.
-    if let Some(tenant) = publisher.served(&commit.table)? {
+    if !commit.parts.is_empty()
+        && let Some(tenant) = publisher.served(&commit.table)?
+    {
         let parts: Vec<_> = commit.ready_parts().into_iter().map(|(_, key)| key).collect();
         publisher.warehouse.copy(&tenant, &commit.table, commit.generation, &parts)?;
     }

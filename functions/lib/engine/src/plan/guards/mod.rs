@@ -28,5 +28,9 @@ pub fn holds(rows: &Rows, table: &TableSpec, before: &Schema, plan: &Plan) -> Re
     if is_on(Guard::Key) && rows.count() > 1 {
         holds.extend(key::check(rows, plan)?.map(|fault| Guard::Key.holds(fault)));
     }
+    // Where the header is missing, the names that a message quotes are values.
+    if !table.settings.exclude.is_empty() {
+        holds = holds.into_iter().map(Fault::without_input).collect();
+    }
     Ok(holds)
 }

@@ -44,7 +44,7 @@ pub(super) fn check(rows: &Rows, table: &TableSpec, before: &Schema, plan: &Plan
         new.len(),
     );
     Some(
-        Fault::new(problem, "see whether it is another table's file, or has no header").citing(some_of(&new)),
+        Fault::new(problem, "see whether it is another table's file, or has no header; if the table's first file was the wrong one, retract that and rebuild").citing(some_of(&new)),
     )
 }
 

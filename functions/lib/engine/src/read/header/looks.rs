@@ -49,7 +49,8 @@ pub(super) fn is_values(row: &Candidate, below: &[Candidate]) -> bool {
         if !is_data(cell) {
             let has_digit = cell.bytes().any(|byte| byte.is_ascii_digit());
             // K-100 above K-200, or EUR above EUR and EUR.
-            if (has_digit || values.len() > 1) && is_like_all(&|value| differ_only_in_digits(cell, value)) {
+            let is_code = has_digit && is_like_all(&|value| differ_only_in_digits(cell, value));
+            if is_code || (values.len() > 1 && is_like_all(&|value| value == cell)) {
                 return !below.iter().all(|other| other.cells == row.cells);
             }
             continue;

@@ -22,6 +22,13 @@ pub(super) fn carry_over(pipeline: &Pipeline, table: &TableId, generation: u32) 
     let old = live.list_all()?;
     let new = ledger.list_all()?;
     for (tag, entry) in old.iter().filter(|(_, entry)| entry.has_failed() && !entry.has_commit) {
+        // Without the versions that are gone, the last one would seem to correct it.
+        let is_overwritten = old.of_key(&tag.key).iter().any(|(_, later)| {
+            later.arrived > entry.arrived && later.standing_load().is_some_and(|load| load.rows() > 0)
+        });
+        if is_overwritten && old.of_key(&tag.key).state(tag) == FileState::Failed {
+            ledger.mark_uncorrected(tag)?;
+        }
         match new.of_key(&tag.key).state(tag) {
             // A rebuild does not bring the rows of a failed file that is gone, so it must not forgive it.
             FileState::New if !entry.is_dismissed && entry.completion.is_none() => {

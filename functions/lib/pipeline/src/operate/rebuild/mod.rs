@@ -114,7 +114,7 @@ pub fn rehearse(
     let rebuilder = Rebuilder { pipeline, table, options, observer };
 
     let live = rebuilder.live_schema()?;
-    let mut passes = Passes::new(rebuilder, rebuilder.open_generation()?)?;
+    let mut passes = Passes::new(rebuilder, rebuilder.open_generation()?);
     let obstacles = passes.pass(Selection::Due)?.obstacles;
     rebuilder.report(&live, passes.generation, passes.run, obstacles)
 }
@@ -166,7 +166,7 @@ impl Rebuilder<'_> {
     /// Loads the files until no more have landed meanwhile, and switches if nothing stands in the way.
     fn build(self, generation: u32) -> Result<Rebuilt> {
         let live = self.live_schema()?;
-        let mut passes = Passes::new(self, generation)?;
+        let mut passes = Passes::new(self, generation);
         let mut whole = HashSet::new();
         let mut obstacles = Vec::new();
         for number in 1..=MOST_PASSES {
@@ -184,8 +184,8 @@ impl Rebuilder<'_> {
         }
         if obstacles.is_empty() {
             switch::switch_to(Publisher::of(self.pipeline), self.table, generation)?;
-            // What landed in the last moments went to the old generation. Should this fail, the sweep sends it again.
-            passes.load(Selection::Fresh, &|_| true)?;
+            // Should this fail, the sweep sends those files again.
+            passes.catch_up()?;
         }
         self.report(&live, generation, passes.run, obstacles)
     }

@@ -5,7 +5,9 @@ use std::fmt;
 use std::time::Duration;
 
 use erpipe_model::keys::FileTag;
+use erpipe_model::landing::is_success_marker;
 use erpipe_model::{Scope, TableId};
+use erpipe_store::parallel;
 
 use super::Rebuilder;
 use crate::error::{Error, Result};
@@ -25,6 +27,12 @@ pub enum Obstacle {
     Gone(String),
     /// The file with this key loaded before, and does not now.
     FailsNow(String),
+    /// The same, and a later version of the key loads, which may be its correction.
+    Overwritten(String),
+    /// The folder with this `_SUCCESS` is the current snapshot, and is no snapshot now.
+    NoSnapshot(String),
+    /// No file has loaded, as when the wrong landing is named.
+    Empty,
     /// A file gives fewer rows than it did.
     FewerRows {
         /// In landing.
@@ -41,7 +49,7 @@ pub enum Obstacle {
 impl Obstacle {
     /// Whether a generation that is begun under today's settings may not meet it.
     pub(super) fn may_pass_anew(&self) -> bool {
-        matches!(self, Self::FailsNow(_) | Self::FewerRows { .. })
+        matches!(self, Self::FailsNow(_) | Self::Overwritten(_) | Self::FewerRows { .. })
     }
 }
 
@@ -51,12 +59,23 @@ impl fmt::Display for Obstacle {
             Self::HeldUp(subject, error) => write!(out, "{subject}: {error}"),
             Self::Gone(key) => write!(
                 out,
-                "{key} loaded before, and that version is gone from landing; --allow-missing gives up its rows"
+                "{key} loaded before, and that version is gone from landing; put it back with its time, or --allow-missing gives up its rows"
             ),
             Self::FailsNow(key) => write!(
                 out,
                 "{key} loaded before, and does not now; mend it or the settings, or dismiss it with erpipe replay"
             ),
+            Self::Overwritten(key) => write!(
+                out,
+                "a version of {key} loaded before, and does not now; if the later one corrects it, --allow-missing gives up its rows"
+            ),
+            Self::NoSnapshot(key) => write!(
+                out,
+                "{key} marks the current snapshot, and that folder does not load as one now; rebuild once a whole one has loaded"
+            ),
+            Self::Empty => {
+                out.write_str("no file has loaded rows, so the table would be gone; is this its landing?")
+            }
             Self::FewerRows { key, before, now } => write!(
                 out,
                 "{key} gave {before} rows before, and gives {now} now; mend the settings, or pass --allow-missing if the others were no rows"
@@ -152,11 +171,42 @@ pub(super) fn lacking_in(new: &Entries, older: &Older, allows_missing: bool) -> 
                 obstacles.push(Obstacle::FewerRows { key: key()?, before: before.rows(), now })
             }
             Some(_) => {}
+            None if state == FileState::Waived && allows_missing => {}
+            None if state == FileState::Waived => obstacles.push(Obstacle::Overwritten(key()?)),
             None if state != FileState::New || fails_in_its_place(entries, &older.live) => {
                 obstacles.push(Obstacle::FailsNow(key()?))
             }
             None if !allows_missing => obstacles.push(Obstacle::Gone(key()?)),
             None => {}
+        }
+    }
+    if obstacles.is_empty() && new.with_rows().next().is_none() && older.live.with_rows().next().is_some() {
+        obstacles.push(Obstacle::Empty);
+    }
+    Ok(obstacles)
+}
+
+/// The snapshot folders that the new generation lacks. Their files may all be there, and count for nothing without them.
+pub(super) fn lacking_folders(new: &Entries, older: &Older, allows_missing: bool) -> Result<Vec<Obstacle>> {
+    let mut loads: Vec<_> =
+        older.live.iter().filter_map(|(tag, entry)| Some((tag, entry.standing_load()?))).collect();
+    loads
+        .retain(|(_, load)| load.rows() == 0 && load.loaded_as.is_none_or(|loaded_as| loaded_as.is_snapshot));
+    let mut manifests = parallel::requests(&loads, |(tag, _)| older.live_ledger.read_commit(tag))?;
+    manifests.retain(|commit| is_success_marker(&commit.key));
+    let newest = manifests.iter().map(|manifest| manifest.landed_at).max();
+
+    let mut obstacles = Vec::new();
+    for manifest in manifests {
+        let entries = new.of_key(&manifest.tag.key);
+        let times: Vec<_> = entries.iter().filter_map(|(_, entry)| Some(entry.load()?.landed_at)).collect();
+        if times.contains(&manifest.landed_at) || entries.state(&manifest.tag) == FileState::Withdrawn {
+            continue;
+        }
+        if Some(manifest.landed_at) == newest && times.iter().all(|&time| time < manifest.landed_at) {
+            obstacles.push(Obstacle::NoSnapshot(manifest.key));
+        } else if !allows_missing {
+            obstacles.push(Obstacle::Gone(manifest.key));
         }
     }
     Ok(obstacles)
@@ -178,11 +228,8 @@ pub(super) fn await_warehouse(
     let mut waited = Duration::ZERO;
     loop {
         let entries = pipeline.lake.ledger(table, generation).list_all()?;
-        let tags: Vec<_> = entries
-            .in_state(FileState::Done)
-            .map(|(tag, _)| tag.clone())
-            .filter(|tag| !whole.contains(tag))
-            .collect();
+        let ended = entries.in_state(FileState::Done).chain(entries.in_state(FileState::Withdrawn));
+        let tags: Vec<_> = ended.map(|(tag, _)| tag.clone()).filter(|tag| !whole.contains(tag)).collect();
         let is_last_try = waited >= options.patience;
         let mend = if is_last_try { Mend::OlderThan(0) } else { Mend::Nothing };
         let mut audits = audit_files(Publisher::of(pipeline), table, generation, &entries, &tags, mend)?;

@@ -34,6 +34,7 @@ pub(crate) fn settle_switch(publisher: Publisher, table: &TableId) -> Result<()>
     adopt_reloads(publisher, table, live)?;
     if let Some(tenant) = publisher.served(table)? {
         publisher.apply(&tenant, table, live)?;
+        publisher.drop_outdated_views(&tenant, table, &publisher.warehouse.views(&tenant)?)?;
     }
     move_staged_exports(&*lake.store, table, live)?;
     delete_stale_exports(lake, table, live)?;

@@ -33,9 +33,7 @@ pub(super) fn claim(file: &TableFile, digest: &str) -> Result<Option<Fault>> {
         if owner.key_hash == own.key_hash {
             return Ok(None);
         }
-        let mut retractions = file.generations.retractions();
-        if !retractions.any(|retraction| retraction.tag.key == owner.key_hash && retraction.digest == digest)
-        {
+        if !file.generations.has_retracted(&owner.key_hash, digest) {
             let owner = owner.key.unwrap_or_else(|| "an earlier file".to_owned());
             let problem = format!(
                 "it has the same bytes as {owner}, and the table has no key to tell their rows apart"

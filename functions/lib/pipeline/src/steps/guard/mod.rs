@@ -8,6 +8,7 @@ use erpipe_engine::plan::{self, Plan, Provenance};
 use erpipe_model::keys::SnapshotSize;
 use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{Fault, Guard, Schema};
+use erpipe_store::Version;
 
 use super::file::TableFile;
 use super::read::Scanned;
@@ -26,7 +27,7 @@ pub(super) fn guard(
     let is_exempt = is_exempt(file, digest);
     let mut holds = Vec::new();
     if !is_exempt {
-        holds.extend(retracted_before(file, digest));
+        holds.extend(retracted_before(file, scanned));
         holds.extend(plan::holds(rows, spec, before, plan)?);
     }
     if plan.mode == LoadMode::Snapshot {
@@ -43,10 +44,22 @@ pub(super) fn guard(
     pass_unless(holds)
 }
 
-/// The same for a folder's manifest. Its files have each been passed.
-pub(super) fn guard_folder(marker: &TableFile, digest: &str, landed_at: i64, rows: u64) -> Result<()> {
+/// The same for a folder's manifest. Its files have each been passed, but for any that is `retracted`.
+pub(super) fn guard_folder(
+    marker: &TableFile,
+    digest: &str,
+    landed_at: i64,
+    rows: u64,
+    retracted: Option<&Version>,
+) -> Result<()> {
     let settings = marker.config.table(marker.table)?.unwrap_or_default();
-    check_snapshot(marker, &settings, landed_at, rows, is_exempt(marker, digest), Vec::new())
+    let is_exempt = is_exempt(marker, digest);
+    let mut holds = Vec::new();
+    if !is_exempt && let Some(file) = retracted {
+        let problem = format!("held: the snapshot would do without {}, which is retracted", file.key);
+        holds.push(Fault::new(problem, "send that file again, or take it out of the folder"));
+    }
+    check_snapshot(marker, &settings, landed_at, rows, is_exempt, holds)
 }
 
 fn check_snapshot(
@@ -72,13 +85,14 @@ fn is_exempt(file: &TableFile, digest: &str) -> bool {
     entries.any(|entry| entry.is_accepted) || file.precedent.original(file, digest).is_some()
 }
 
-fn retracted_before(file: &TableFile, digest: &str) -> Option<Fault> {
+/// A file that has grown from a retracted version would bring its rows back as well.
+fn retracted_before(file: &TableFile, scanned: &Scanned) -> Option<Fault> {
     let key = file.tag().key;
-    let mut retractions = file.generations.retractions();
-    let is_retracted = retractions.any(|retraction| retraction.tag.key == key && retraction.digest == digest);
+    let mut digests = scanned.prefixes.iter().map(|prefix| &prefix.digest).chain([&scanned.digest]);
+    let is_retracted = digests.any(|digest| file.generations.has_retracted(&key, digest));
     is_retracted.then(|| {
         Fault::new(
-            "held: it has the bytes of a version that was retracted",
+            "held: it has all the bytes of a version that was retracted",
             "dismiss it if it is as wrong as that one",
         )
     })

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use erpipe_engine::plan::load_mode_by_place;
 use erpipe_model::keys::{self, SnapshotSize};
-use erpipe_model::landing::{SUCCESS_MARKER, file_name, is_success_marker};
+use erpipe_model::landing::{file_name, is_success_marker};
 use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{Fault, Guard};
 use erpipe_store::parallel;
@@ -91,11 +91,10 @@ fn rows_before_in_format_1(file: &TableFile, settings: &TableSettings, own: &Sna
 
 /// `commits` are the newest first. Where a folder is written anew each time, the last marker ends its files.
 fn rows_of_folder(marker: &Commit, commits: &[Commit]) -> u64 {
-    let folder = marker.key.strip_suffix(SUCCESS_MARKER).unwrap_or_default();
     let last_marker =
         commits.iter().find(|other| other.key == marker.key && other.landed_at < marker.landed_at);
     let mut rows_by_key = HashMap::new();
-    for file in commits.iter().filter(|file| file.key.starts_with(folder)) {
+    for file in commits.iter().filter(|file| marker.may_list(file)) {
         if last_marker.is_none_or(|last| file.landed_at > last.landed_at) {
             rows_by_key.entry(&file.key).or_insert(file.counts.rows());
         }
