@@ -35,8 +35,15 @@ impl Observer for Functions {
     }
 }
 
-/// The new schema, its rows and the obstacles, and the most jobs that were waiting at once.
-fn rebuilt(seed: u64, converters: Converters) -> ((Arc<Schema>, Vec<parts::Row>, Vec<String>), usize) {
+#[derive(Debug, PartialEq)]
+struct Built {
+    schema: Arc<Schema>,
+    rows: Vec<parts::Row>,
+    obstacles: Vec<String>,
+}
+
+/// With the most jobs that were waiting at once.
+fn rebuilt(seed: u64, converters: Converters) -> (Built, usize) {
     let mut random = Rng::with_seed(seed);
     let landing = Memory::default();
     for file in 0..30 {
@@ -60,7 +67,7 @@ fn rebuilt(seed: u64, converters: Converters) -> ((Arc<Schema>, Vec<parts::Row>,
     let rebuilt = operate::rebuild(&open(), &table, options, &functions).unwrap();
     let obstacles = rebuilt.obstacles.iter().map(ToString::to_string).collect();
     let rows = parts::rows(&lake, &keys::ready(&table, rebuilt.generation));
-    ((rebuilt.after, rows, obstacles), functions.most_at_once.into_inner().unwrap())
+    (Built { schema: rebuilt.after, rows, obstacles }, functions.most_at_once.into_inner().unwrap())
 }
 
 #[test]

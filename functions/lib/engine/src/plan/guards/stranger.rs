@@ -28,10 +28,10 @@ pub(super) fn check(rows: &Rows, table: &TableSpec, before: &Schema, plan: &Plan
     // without table names lists every table's fields, so it speaks only for a single one.
     let defined = table.definition.by_source(before.kind.name_matching());
     let is_single = added.len() == 1;
-    added.retain(|column| {
-        !defined.contains_key(&before.normalise(&column.source))
-            && !(is_single && column.description.is_some())
-    });
+    added.retain(|column| !defined.contains_key(&before.normalise(&column.source)));
+    if is_single {
+        added.retain(|column| column.description.is_none());
+    }
     let new: Vec<_> = added.iter().map(|column| &column.source).collect();
     if 2 * lacking.len() <= known.len() || 2 * new.len() <= own {
         return None;
