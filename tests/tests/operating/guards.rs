@@ -200,3 +200,23 @@ fn the_first_row_of_a_file_without_a_header_is_not_quoted_where_columns_are_excl
         .stderr;
     assert!(!said.contains("private"), "{said}");
 }
+
+#[test]
+fn a_folder_whose_files_share_keys_is_held() {
+    let site = site_with("key = ['id']\nload = 'snapshot-folder'");
+    let division = |name: &str, ids: std::ops::Range<u32>| {
+        ids.fold("v,id\n".to_owned(), |text, id| format!("{text}{name},{id}\n"))
+    };
+    site.land("nord/plain/T/mon/a.csv", division("A", 0..50_000))
+        .land("nord/plain/T/mon/b.csv", division("B", 45_000..90_000));
+    site.land("nord/plain/T/mon/_SUCCESS", "")
+        .run()
+        .ends(1, &["key guard", "mon/a.csv and nord/plain/T/mon/b.csv"]);
+    site.configure("key = ['id', 'v']\nload = 'snapshot-folder'").call("rebuild --table T").ok();
+    assert_eq!(site.query(COUNT), ["95000"]);
+
+    // Pages may overlap.
+    let site = site_with("key = ['id']\nload = 'snapshot-folder'");
+    site.land("nord/plain/T/mon/a.csv", csv("1a 2b")).land("nord/plain/T/mon/b.csv", "v,id\nb,2\nc,3\n");
+    site.land("nord/plain/T/mon/_SUCCESS", "").assert_quiet();
+}

@@ -19,7 +19,7 @@ pub use advice::{absent_columns, advice, pending_settings};
 use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{EDITION, Fault, Notation, Schema};
 use flags::ChangeFlags;
-pub use guards::holds;
+pub use guards::{SampledRow, holds, sample_keys};
 pub(crate) use layout::{Content, Mapping, Scaling};
 pub use layout::{Layout, OutputColumn, Provenance};
 pub use refresh::refresh;

@@ -1,5 +1,6 @@
 //! What a file became. The ledger and the job files hold this as JSON.
 
+use erpipe_engine::plan::SampledRow;
 use erpipe_engine::write::Output;
 use erpipe_model::keys::{self, FileTag, WorkOwner};
 use erpipe_model::landing::SUCCESS_MARKER;
@@ -51,6 +52,9 @@ pub(crate) struct Commit {
     /// The earlier versions whose place it takes, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaces: Vec<FileTag>,
+    /// Of a file in a snapshot folder, for the key guard.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub key_sample: Vec<SampledRow>,
     /// The files that a manifest lists. One of format 1 does not say.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<FileTag>,
@@ -77,6 +81,7 @@ impl Commit {
             is_in_folder: false,
             is_snapshot: None,
             replaces: Vec::new(),
+            key_sample: Vec::new(),
             members: Vec::new(),
         }
     }

@@ -61,7 +61,7 @@ fn read_and_settle(file: &TableFile, spec: &TableSpec) -> Result<Converted> {
     drop(scanned);
     file.release_later_files();
 
-    let Settled { mut plan, schema_version, counts, parts } = settled?;
+    let Settled { mut plan, schema_version, counts, parts, key_sample } = settled?;
     if !replaces.is_empty() {
         plan.notes.push("it has grown, and takes the place of what had loaded of it".to_owned());
     }
@@ -72,6 +72,7 @@ fn read_and_settle(file: &TableFile, spec: &TableSpec) -> Result<Converted> {
         is_in_folder: spec.settings.load == Some(LoadMode::SnapshotFolder),
         is_snapshot: Some(mode != LoadMode::Changes),
         replaces,
+        key_sample,
         ..file.empty_commit(provenance, digest, schema_version)
     };
     let draft = Draft { commit, columns: plan.layout.columns, split: plan.layout.split };

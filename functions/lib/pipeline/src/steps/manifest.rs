@@ -2,7 +2,6 @@
 
 use erpipe_engine::plan::{Provenance, Split, empty_snapshot};
 use erpipe_engine::write::{ManifestEntry, write_manifest};
-use erpipe_model::keys::FileTag;
 use erpipe_model::settings::LoadMode;
 use erpipe_store::{Version, parallel};
 use xxhash_rust::xxh3::xxh3_128;
@@ -24,10 +23,7 @@ enum Member {
     /// It is given up, and the snapshot does without it.
     Waived,
     Retracted,
-    Loaded {
-        tag: FileTag,
-        entry: ManifestEntry,
-    },
+    Loaded(Box<Commit>),
 }
 
 /// `marker` is the folder's. Nothing is written before each of its files has ended.
@@ -36,8 +32,7 @@ pub(crate) fn manifest(marker: &TableFile, folder: &SnapshotFolder) -> Result<Co
 }
 
 fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
-    let mut members = Vec::new();
-    let mut entries = Vec::new();
+    let mut files = Vec::new();
     let mut retracted = None;
     for (file, member) in
         folder.files.iter().zip(parallel::requests(&folder.files, |file| member(marker, file))?)
@@ -45,13 +40,12 @@ fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
         match member {
             Member::Pending => return Ok(Converted::Ended(Outcome::Nothing)),
             Member::Retracted => retracted = Some(file),
-            Member::Loaded { tag, entry } if entry.rows > 0 => {
-                members.push(tag);
-                entries.push(entry);
-            }
-            Member::Loaded { .. } | Member::Waived => {}
+            Member::Loaded(commit) if commit.counts.rows() > 0 => files.push(*commit),
+            Member::Loaded(_) | Member::Waived => {}
         }
     }
+    let entry = |file: &Commit| ManifestEntry { file_id: file.file_id.clone(), rows: file.counts.rows() };
+    let entries: Vec<_> = files.iter().map(entry).collect();
     let digest = digest_of(&entries);
     if admit::repeats_retracted(marker, &digest) {
         return admit::keep_out_as_retracted(marker, &digest);
@@ -65,13 +59,7 @@ fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
         return Err(empty_snapshot().into());
     }
     let provenance = provenance(folder, provenance::landed_at(marker, &digest)?, &digest);
-    guard_folder(
-        marker,
-        &digest,
-        provenance.landed_at,
-        entries.iter().map(|entry| entry.rows).sum(),
-        retracted,
-    )?;
+    guard_folder(marker, &digest, provenance.landed_at, &files, retracted)?;
 
     let lake = &marker.pipeline.lake;
     let mut attempt = Attempt::new(&*lake.store, &marker.work_owner());
@@ -80,7 +68,7 @@ fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
     let commit = Commit {
         parts: attempt.into_parts(),
         is_snapshot: Some(true),
-        members,
+        members: files.into_iter().map(|file| file.tag).collect(),
         ..marker.empty_commit(provenance, digest, schema_version)
     };
     let draft = Draft { commit, columns: Vec::new(), split: Split::default() };
@@ -117,11 +105,7 @@ fn member(marker: &TableFile, file: &Version) -> Result<Member> {
     if original.withdrawal.is_some() {
         return Ok(Member::Retracted);
     }
-    let commit = ledger.read_commit(tag)?;
-    Ok(Member::Loaded {
-        tag: tag.clone(),
-        entry: ManifestEntry { file_id: commit.file_id, rows: commit.counts.rows() },
-    })
+    Ok(Member::Loaded(Box::new(ledger.read_commit(tag)?)))
 }
 
 fn digest_of(entries: &[ManifestEntry]) -> String {

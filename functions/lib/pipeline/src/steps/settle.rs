@@ -9,7 +9,7 @@ use std::io;
 
 use erpipe_engine::Error as EngineError;
 use erpipe_engine::erp::TableSpec;
-use erpipe_engine::plan::{self, Layout, Plan, Provenance, Request};
+use erpipe_engine::plan::{self, Layout, Plan, Provenance, Request, SampledRow};
 use erpipe_engine::write::Writer;
 use erpipe_model::Counts;
 
@@ -29,6 +29,7 @@ pub(super) struct Settled {
     pub schema_version: u32,
     pub counts: Counts,
     pub parts: Vec<Part>,
+    pub key_sample: Vec<SampledRow>,
 }
 
 pub(super) fn settle(
@@ -165,12 +166,13 @@ impl<'a> Settling<'a> {
             return Err(fault.into());
         }
         guard(self.file, self.spec, self.scanned, self.provenance, &base.schema, &plan)?;
+        let key_sample = plan::sample_keys(&self.scanned.rows, self.spec, &plan)?;
         let Some(schema_version) = history.advance(table, &base, &plan.schema)? else { return Ok(None) };
         pipeline.lake.notations.add(table, plan.proved)?;
         let (counts, parts) = match self.written.take() {
             Some(written) => (written.counts, written.attempt.into_parts()),
             None => (Counts::default(), Vec::new()),
         };
-        Ok(Some(Settled { plan, schema_version, counts, parts }))
+        Ok(Some(Settled { plan, schema_version, counts, parts, key_sample }))
     }
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::io;
 
+use erpipe_model::value::Value;
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
@@ -129,22 +130,22 @@ fn compare(
     Ok(None)
 }
 
-/// One hash for each row, of its values in some columns. Missing, NULL and blank are equal.
-fn hash_rows(block: &Block, columns: &[Compared], seed: u64) -> Vec<u64> {
+/// A value as the table will hold it. Missing, NULL and blank are equal.
+pub(super) fn as_stored(value: Value<'_>, cast: Option<Cast>) -> Stored<'_> {
+    if value.is_blank() {
+        return Stored::Null;
+    }
+    cast.and_then(|cast| cast.apply(value).ok()).unwrap_or_else(|| Stored::Bytes(value.spelling()))
+}
+
+/// One hash for each row, of its values in some columns.
+pub(super) fn hash_rows(block: &Block, columns: &[Compared], seed: u64) -> Vec<u64> {
     let hasher = FixedState::with_seed(seed);
     let mut hashes = vec![seed; block.rows()];
     let mut by_row = Vec::with_capacity(block.rows());
-    for (input, cast) in columns {
-        let cells = block.cells(*input);
-        let mut by_id = Vec::with_capacity(cells.len());
-        for value in cells.values() {
-            let stored = match cast.and_then(|cast| cast.apply(value).ok()) {
-                _ if value.is_blank() => Stored::Null,
-                Some(stored) => stored,
-                None => Stored::Bytes(value.spelling()),
-            };
-            by_id.push(hasher.hash_one(stored));
-        }
+    for &(input, cast) in columns {
+        let cells = block.cells(input);
+        let by_id: Vec<_> = cells.values().map(|value| hasher.hash_one(as_stored(value, cast))).collect();
         by_row.clear();
         cells.ids.look_up(&by_id, &mut by_row);
         for (hash, cell) in hashes.iter_mut().zip(&by_row) {

@@ -11,7 +11,7 @@ use crate::plan::Plan;
 use crate::rows::Rows;
 
 pub(super) fn check(rows: &Rows, plan: &Plan) -> Result<Option<Fault>> {
-    let Plan { schema, layout, mode, .. } = plan;
+    let Plan { schema, mode, .. } = plan;
     let lacks = |part: &&String| {
         !is_client_column(part) && rows.profile(part).is_none_or(|profile| profile.present == 0)
     };
@@ -21,15 +21,7 @@ pub(super) fn check(rows: &Rows, plan: &Plan) -> Result<Option<Fault>> {
         return Ok(None);
     }
     let key = rows.find_all(&schema.key);
-    let order = rows.find_all(&schema.order_by);
-    let mut comparison = Comparison::default();
-    for mapping in layout.mappings() {
-        let input = mapping.input;
-        let is_identity = key.contains(&input) || order.contains(&input) || layout.flags.reads(input);
-        let side = if is_identity { &mut comparison.identity } else { &mut comparison.rest };
-        side.push((input, Some(mapping.cast)));
-    }
-    let Some(clash) = first_clash(rows, &comparison)? else { return Ok(None) };
+    let Some(clash) = first_clash(rows, &comparison(rows, plan))? else { return Ok(None) };
 
     let cell = |&input: &usize| {
         format!(
@@ -47,4 +39,20 @@ pub(super) fn check(rows: &Rows, plan: &Plan) -> Result<Option<Fault>> {
     );
     let fault = Fault::new(problem, "export the key's columns, or set key or order_by for this table");
     Ok(Some(rows.locate(fault, clash.block.origin(clash.row))))
+}
+
+/// Rows whose order values or change flags differ are versions of one another, so those count as identity too.
+pub(super) fn comparison(rows: &Rows, plan: &Plan) -> Comparison {
+    let Plan { schema, layout, .. } = plan;
+    let named = rows.find_all(schema.key.iter().chain(&schema.order_by));
+    let mut mappings: Vec<_> = layout.mappings().collect();
+    // So that two files compare, whatever the order of their columns.
+    mappings.sort_by_cached_key(|mapping| schema.normalise(&rows.inputs[mapping.input].name));
+    let mut comparison = Comparison::default();
+    for mapping in mappings {
+        let is_identity = named.contains(&mapping.input) || layout.flags.reads(mapping.input);
+        let side = if is_identity { &mut comparison.identity } else { &mut comparison.rest };
+        side.push((mapping.input, Some(mapping.cast)));
+    }
+    comparison
 }

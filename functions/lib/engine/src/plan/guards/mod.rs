@@ -3,11 +3,13 @@
 mod clash;
 mod key;
 mod page;
+mod sample;
 mod stranger;
 
 pub(super) use clash::{Comparison, first_clash};
 use erpipe_model::settings::LoadMode;
 use erpipe_model::{Fault, Guard, Schema};
+pub use sample::{SampledRow, sample_keys};
 
 use super::Plan;
 use crate::erp::TableSpec;

@@ -3,8 +3,10 @@
 mod double;
 mod shrink;
 
+use std::collections::HashMap;
+
 use erpipe_engine::erp::TableSpec;
-use erpipe_engine::plan::{self, Plan, Provenance};
+use erpipe_engine::plan::{self, Plan, Provenance, SampledRow};
 use erpipe_model::keys::SnapshotSize;
 use erpipe_model::settings::{LoadMode, TableSettings};
 use erpipe_model::{Fault, Guard, Schema};
@@ -13,6 +15,7 @@ use erpipe_store::Version;
 use super::file::TableFile;
 use super::read::Scanned;
 use crate::error::{Error, Result};
+use crate::ledger::Commit;
 
 /// Passes a file whose values all fit, and notes what later files are to be compared with.
 pub(super) fn guard(
@@ -49,7 +52,7 @@ pub(super) fn guard_folder(
     marker: &TableFile,
     digest: &str,
     landed_at: i64,
-    rows: u64,
+    files: &[Commit],
     retracted: Option<&Version>,
 ) -> Result<()> {
     let settings = marker.config.table(marker.table)?.unwrap_or_default();
@@ -59,6 +62,10 @@ pub(super) fn guard_folder(
         let problem = format!("held: the snapshot would do without {}, which is retracted", file.key);
         holds.push(Fault::new(problem, "send that file again, or take it out of the folder"));
     }
+    if !is_exempt && settings.has_guard(Guard::Key) {
+        holds.extend(shared_key(files));
+    }
+    let rows = files.iter().map(|file| file.counts.rows()).sum();
     check_snapshot(marker, &settings, landed_at, rows, is_exempt, holds)
 }
 
@@ -96,6 +103,22 @@ fn retracted_before(file: &TableFile, scanned: &Scanned) -> Option<Fault> {
             "dismiss it if it is as wrong as that one",
         )
     })
+}
+
+/// Whether two files of a folder have different rows under one key, as far as their samples show.
+fn shared_key(files: &[Commit]) -> Option<Fault> {
+    let mut first_by_key = HashMap::new();
+    for file in files {
+        for &SampledRow(key, values) in &file.key_sample {
+            let &mut (first, first_values) = first_by_key.entry(key).or_insert((file, values));
+            if first.tag != file.tag && first_values != values {
+                let problem = format!("{} and {} have different rows under one key", first.key, file.key);
+                let remedy = "if the key is too short, set key and rebuild; else take the wrong file out of the folder";
+                return Some(Guard::Key.holds(Fault::new(problem, remedy)));
+            }
+        }
+    }
+    None
 }
 
 fn pass_unless(holds: Vec<Fault>) -> Result<()> {
