@@ -1,7 +1,7 @@
 //! Finds two different rows with one identity, in bounded memory.
 //!
 //! Most files have no identity twice, which the sorted hashes of the identities show. Only where
-//! one comes twice are the other columns looked at.
+//! one comes twice are the other columns hashed too, and only where those differ are the rows looked for.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -14,11 +14,11 @@ use rayon::prelude::*;
 use crate::cast::{Cast, Stored};
 use crate::rows::{self, Block, Rows, Spool, SpoolEntry};
 
-/// The hashes are sorted in runs of this many, which is 8 MiB.
-const RUN_ROWS: usize = 1 << 20;
-const HELD_BYTES: usize = 16 << 20;
-/// How many repeated identities one look at the rows settles.
-const MOST_SUSPECTS: usize = 1 << 19;
+/// The hashes are sorted in runs of this many rows, which are 4 or 8 MiB.
+const RUN_ROWS: usize = 1 << 19;
+const HELD_BYTES: usize = 8 << 20;
+/// Two identities hardly ever share a hash, so one look at the rows needs only a few suspects.
+const MOST_SUSPECTS: usize = 1000;
 
 /// A column of the file, with the cast that makes equal what the table will hold as equal.
 type Compared = (usize, Option<Cast>);
@@ -48,60 +48,83 @@ struct FirstRow {
 }
 
 pub(in crate::plan) fn first_clash(rows: &Rows, comparison: &Comparison) -> io::Result<Option<Clash>> {
-    let hashes = Hashes::of(rows, &comparison.identity)?;
-    let mut suspects = HashMap::new();
-    for bucket in 0..hashes.buckets.len() {
-        suspects.extend(hashes.repeated_in(bucket)?.into_iter().map(|hash| (hash, None)));
-        let is_due = suspects.len() >= MOST_SUSPECTS || bucket + 1 == hashes.buckets.len();
-        if is_due && !suspects.is_empty() {
-            if let Some(clash) = compare(rows, comparison, &mut suspects)? {
-                return Ok(Some(clash));
-            }
-            suspects.clear();
+    let identities = |block: &Block| hash_rows(block, &comparison.identity, 0).into_iter();
+    let alone = Hashes::of(rows, |block| identities(block).map(|identity| [identity]).collect())?;
+    if alone.suspects().find(|suspects| !suspects.as_ref().is_ok_and(Vec::is_empty)).transpose()?.is_none() {
+        return Ok(None);
+    }
+    drop(alone);
+
+    let with_rest = |block: &Block| {
+        identities(block).zip(hash_rows(block, &comparison.rest, 0)).map(<[u64; 2]>::from).collect()
+    };
+    for suspects in Hashes::of(rows, with_rest)?.suspects() {
+        let mut suspects: HashMap<_, _> = suspects?.into_iter().map(|hash| (hash, None)).collect();
+        if !suspects.is_empty()
+            && let Some(clash) = compare(rows, comparison, &mut suspects)?
+        {
+            return Ok(Some(clash));
         }
     }
     Ok(None)
 }
 
-/// The hashes of all identities, dealt into buckets that each fit in memory.
-struct Hashes {
+/// For each row the hash of its identity, and with `N` of 2 that of its other columns. They are dealt by
+/// identity into buckets that each fit in memory.
+struct Hashes<const N: usize> {
     spool: Spool,
     buckets: Vec<Vec<SpoolEntry>>,
 }
 
-impl Hashes {
-    fn of(rows: &Rows, identity: &[Compared]) -> io::Result<Self> {
+impl<const N: usize> Hashes<N> {
+    fn of(rows: &Rows, hash: impl Fn(&Block) -> Vec<[u64; N]> + Sync) -> io::Result<Self> {
         let count = (rows.count() as usize).div_ceil(RUN_ROWS).max(1);
         let mut hashes =
             Self { spool: Spool::new(HELD_BYTES), buckets: (0..count).map(|_| Vec::new()).collect() };
         for batch in rows::batches(&rows.blocks, usize::MAX, RUN_ROWS) {
-            let by_block =
-                batch.par_iter().map(|spooled| Ok(hash_rows(&rows.spool.load(spooled)?, identity, 0)));
+            let by_block = batch.par_iter().map(|spooled| Ok(hash(&rows.spool.load(spooled)?)));
             hashes.add(by_block.collect::<io::Result<Vec<_>>>()?.concat())?;
         }
         Ok(hashes)
     }
 
-    fn add(&mut self, mut run: Vec<u64>) -> io::Result<()> {
-        run.par_sort_unstable();
+    /// Sorts them. Of rows that are equal in all their columns, one stands for all.
+    fn sort(hashes: &mut Vec<[u64; N]>) {
+        hashes.par_sort_unstable();
+        if N > 1 {
+            hashes.dedup();
+        }
+    }
+
+    fn add(&mut self, mut run: Vec<[u64; N]>) -> io::Result<()> {
+        Self::sort(&mut run);
         let count = self.buckets.len() as u128;
-        let bucket_of = |hash: &u64| ((u128::from(*hash) * count) >> 64) as usize;
+        let bucket_of = |hash: &[u64; N]| ((u128::from(hash[0]) * count) >> 64) as usize;
         for piece in run.chunk_by(|one, next| bucket_of(one) == bucket_of(next)) {
-            // To have come twice is enough, however often a hash comes.
-            let kept = piece.chunk_by(u64::eq).flat_map(|equal| equal.iter().take(2));
-            let bytes: Vec<_> = kept.flat_map(|hash| hash.to_le_bytes()).collect();
+            let mut bytes = Vec::with_capacity(size_of_val(piece));
+            // To have come twice is enough, however often an identity comes.
+            for alike in piece.chunk_by(|one, next| one[0] == next[0]) {
+                for word in alike[..alike.len().min(2)].as_flattened() {
+                    bytes.extend_from_slice(&word.to_le_bytes());
+                }
+            }
             self.buckets[bucket_of(&piece[0])].push(self.spool.push(&bytes.into())?);
         }
         Ok(())
     }
 
-    fn repeated_in(&self, bucket: usize) -> io::Result<Vec<u64>> {
-        let mut hashes = Vec::new();
-        for entry in &self.buckets[bucket] {
-            hashes.extend(self.spool.get(entry)?.as_chunks().0.iter().copied().map(u64::from_le_bytes));
-        }
-        hashes.par_sort_unstable();
-        Ok(hashes.chunk_by(u64::eq).filter(|equal| equal.len() > 1).map(|equal| equal[0]).collect())
+    /// For each bucket, some of the identities that come twice.
+    fn suspects(&self) -> impl Iterator<Item = io::Result<Vec<u64>>> {
+        self.buckets.iter().map(|bucket| {
+            let mut words = Vec::new();
+            for entry in bucket {
+                words.extend(self.spool.get(entry)?.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+            }
+            let mut hashes = words.as_chunks::<N>().0.to_vec();
+            Self::sort(&mut hashes);
+            let repeated = hashes.chunk_by(|one, next| one[0] == next[0]).filter(|alike| alike.len() > 1);
+            Ok(repeated.map(|alike| alike[0][0]).take(MOST_SUSPECTS).collect())
+        })
     }
 }
 
