@@ -9,11 +9,23 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import dictionary, erpipe, functions, limits, memory, report, start, throughput, views
+from . import (
+    dictionary,
+    erpipe,
+    functions,
+    guards,
+    limits,
+    memory,
+    report,
+    start,
+    throughput,
+    views,
+)
 from .options import FULL_MEGABYTES, ROOT, BenchmarkError, Options
 
 ONLY_WHEN_NAMED = {
     "memory": memory.measure,
+    "guards": guards.measure,
     "limits": limits.measure,
     "dictionary": dictionary.measure,
     "views": views.measure,
