@@ -49,6 +49,7 @@ pub struct Folder {
 pub struct Timeline {
     pub files: Vec<File>,
     pub folders: Vec<Folder>,
+    pub may_be_reloaded: bool,
 }
 
 impl File {
@@ -159,13 +160,27 @@ impl Timeline {
         others.take_while(|later| later.has_grown).any(|later| !later.is_broken)
     }
 
+    /// Whether its bytes came again after a version that is retracted. They take its place if that came first.
+    fn is_put_back(&self, index: usize) -> bool {
+        let mut later = self.versions_after(index).skip_while(|(_, later)| !later.is_retracted).skip(1);
+        later.any(|(_, later)| later.json().starts_with(&self.files[index].json()))
+    }
+
     fn duty(&self, index: usize) -> Duty {
         let file = &self.files[index];
         let earlier = &self.files[..index];
         let before = earlier.iter().rposition(|before| before.key == file.key);
         let has_conflict = file.rows.iter().any(|row| row.get("MIXED").is_some_and(|cell| cell == "x"));
-        if file.is_retracted || self.is_replaced(index) || file.json().is_empty() {
+        if file.is_retracted || file.json().is_empty() {
             return Duty::StaysOut;
+        }
+        if self.is_replaced(index) {
+            // After a reload it may have loaded again, and only that version has grown.
+            let is_sent_again = self.versions_after(index).next().is_some_and(|(_, next)| next.is_like(file));
+            return if self.may_be_reloaded && is_sent_again { Duty::MayRepeat } else { Duty::StaysOut };
+        }
+        if self.is_put_back(index) && !file.is_broken {
+            return Duty::MayRepeat;
         }
         let is_like_retracted = self.files.iter().any(|other| other.is_retracted && other.is_like(file));
         if let Some(before) = before.filter(|&before| earlier[before].is_like(file)) {
@@ -176,6 +191,7 @@ impl Timeline {
                 Role::Snapshot if earlier[before + 1..].iter().any(is_change) => {}
                 Role::Snapshot => return Duty::MayRepeat,
                 Role::Change | Role::Member if earlier[before].may_be_dismissed => return Duty::MayRepeat,
+                Role::Change if self.may_be_reloaded => return Duty::MayRepeat,
                 Role::Change | Role::Member => return Duty::StaysOut,
             }
         }

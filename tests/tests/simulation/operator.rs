@@ -79,6 +79,7 @@ impl World {
         let Some((_, File { second, .. })) = self.pick() else { return };
         let calls = || self.lake.list(&format!("{}reload.", keys::history(&self.table()))).unwrap().len();
         let before = calls();
+        self.state().timeline.may_be_reloaded = true;
         let has_succeeded = self
             .in_process(|pipeline| operate::reload(publisher(pipeline), &self.table(), second, false))
             .is_some();

@@ -93,6 +93,10 @@ impl Entry {
         self.load().filter(|_| self.withdrawal.is_none())
     }
 
+    pub fn is_retracted(&self) -> bool {
+        self.withdrawal == Some(Withdrawal::Retracted)
+    }
+
     /// Whether it has ended as no more than a repeat of the version before.
     pub fn is_repeat(&self) -> bool {
         self.completion.is_some() && !self.has_commit && self.withdrawal.is_none() && !self.is_accepted

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use erpipe_model::keys::FileTag;
-use erpipe_model::text::counted;
+use erpipe_model::text::{counted, shell_word};
 use erpipe_model::{Scope, TableId};
 use erpipe_store::{Version, parallel};
 
@@ -12,7 +12,7 @@ use super::run::{Observer, Run, Selection, run_inventory};
 use crate::error::{Error, Result};
 use crate::lake::{Lake, Pipeline};
 use crate::landing::{stated_landing, tag_of};
-use crate::ledger::Entry;
+use crate::ledger::{Completion, Entries, Entry};
 use crate::steps::Publisher;
 
 /// What a table's current rows come from after a reload.
@@ -109,9 +109,20 @@ pub fn reload(publisher: Publisher, table: &TableId, since: i64, corrects: bool)
         )));
     }
     let settings = lake.config.current()?.table(table)?;
-    if !lake.history.live_schema(table, settings.as_deref())?.ranking().has_current_rows {
+    let live = lake.history.live_schema(table, settings.as_deref())?;
+    if !live.ranking().has_current_rows {
         return Err(Error::Refused(format!(
             "{table} has no key, and so no current rows; set key for it first"
+        )));
+    }
+    if live.ranking().key.is_empty()
+        && let Some(tag) = loaded_again_by_reload(&entries, since, &before.reloads())
+    {
+        let key = lake.ledger(table, before.live()).read_commit(tag)?.key;
+        return Err(Error::Refused(format!(
+            "the rows of {key} would be there twice, since it has loaded again for a later reload\n  first: erpipe retract {} --version {} --reason TEXT",
+            shell_word(&key),
+            tag.version_name()
         )));
     }
 
@@ -121,6 +132,20 @@ pub fn reload(publisher: Publisher, table: &TableId, since: i64, corrects: bool)
     let mut corrected = before.reloads();
     corrected.retain(|time| !after.reloads().contains(time));
     Ok(Reloaded { files: loads.len(), rows: loads.iter().map(|load| load.rows()).sum(), corrected })
+}
+
+/// A file that has landed since a time, and whose bytes have loaded once more after one of the reloads.
+fn loaded_again_by_reload<'e>(entries: &'e Entries, since: i64, reloads: &[i64]) -> Option<&'e FileTag> {
+    let is_of_changes = |load: &Completion| load.loaded_as.is_none_or(|loaded_as| !loaded_as.is_snapshot);
+    let mut loads = entries.with_rows().filter(|(_, load)| load.landed_at >= since && is_of_changes(load));
+    let first = loads.find(|(tag, first)| {
+        let mut same = entries.of_key(&tag.key).iter().filter_map(|(_, entry)| entry.standing_load());
+        same.any(|again| {
+            again.digest == first.digest
+                && reloads.iter().any(|reload| (first.landed_at + 1..=again.landed_at).contains(reload))
+        })
+    });
+    first.map(|(tag, _)| tag)
 }
 
 /// Carries the reloads that a table's history has into one generation's schema and views.

@@ -11,7 +11,7 @@ use erpipe_store::parallel;
 use super::ledgers::{KeyInLedger, look_up};
 use crate::error::{Error, Result};
 use crate::history::RetractionNote;
-use crate::ledger::{Commit, KeyEntries, Ledger};
+use crate::ledger::{Commit, Entry, KeyEntries, Ledger};
 use crate::steps::{Publisher, withdraw};
 
 /// What a retraction has taken out.
@@ -83,6 +83,7 @@ struct LoadedVersion {
     last: Commit,
     /// For a `_SUCCESS`: the manifests that it had before its folder was whole, and the folder's files.
     with: Vec<Commit>,
+    is_retracted: bool,
 }
 
 /// Those of a key, oldest first. Retracted ones are among them, so that a call can be repeated.
@@ -103,7 +104,8 @@ fn loaded_versions(ledger: &Ledger, entries: &KeyEntries) -> Result<Vec<LoadedVe
             with.extend(files_of_folder(ledger, alike, since)?);
         }
         since = last.landed_at;
-        versions.push(LoadedVersion { last: last.clone(), with });
+        let is_retracted = entries.get(&last.tag).is_some_and(Entry::is_retracted);
+        versions.push(LoadedVersion { last: last.clone(), with, is_retracted });
     }
     Ok(versions)
 }
@@ -133,10 +135,15 @@ fn choose<'v>(loaded: &'v [LoadedVersion], key: &str, version: Option<&str>) -> 
             "{key} has {}; choose one with --version:",
             counted(loaded.len(), "loaded version")
         )];
-        for LoadedVersion { last, with } in loaded {
+        for LoadedVersion { last, with, is_retracted } in loaded {
             let landed = jiff::Timestamp::from_second(last.landed_at).unwrap_or_default();
             let rows: u64 = with.iter().chain([last]).map(|file| file.counts.rows()).sum();
-            lines.push(format!("  {}  landed {landed}  {}", last.tag.version_name(), counted(rows, "row")));
+            let mark = if *is_retracted { ", retracted" } else { "" };
+            lines.push(format!(
+                "  {}  landed {landed}  {}{mark}",
+                last.tag.version_name(),
+                counted(rows, "row")
+            ));
         }
         Error::Refused(lines.join("\n"))
     })
@@ -155,7 +162,7 @@ fn check_no_folder_needs(ledger: &Ledger, file: &Commit) -> Result<()> {
         let members = ledger.read_commit(tag)?.members;
         if members.is_empty() || members.contains(&file.tag) {
             return Err(Error::Refused(format!(
-                "{} is part of a snapshot, which counts only whole\n  retract {}, or first delete the file from landing and let the folder load without it",
+                "{} is part of a snapshot, which counts only whole\n  retract {}, or first have the folder load without the file: delete it from landing, touch the marker, and accept the folder",
                 file.key,
                 shell_word(&marker)
             )));

@@ -112,7 +112,7 @@ pub(super) fn run_inventory(
 }
 
 /// Publishes what is committed and not done, even if its landed version is gone.
-fn publish_committed(
+pub(super) fn publish_committed(
     pipeline: &Pipeline,
     inventory: &mut Inventory,
     scope: &Scope,

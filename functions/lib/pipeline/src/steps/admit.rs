@@ -9,7 +9,7 @@ use super::report::Outcome;
 use crate::error::Result;
 use crate::jobs::Draft;
 use crate::landing::LandedFile;
-use crate::ledger::{Commit, FileState};
+use crate::ledger::{Commit, Entry, FileState};
 
 const NOTHING: Converted = Converted::Ended(Outcome::Nothing);
 
@@ -90,9 +90,7 @@ fn keep_out_as_replaced(file: &TableFile) -> Converted {
 
 /// Whether a file repeats one that was retracted in another generation.
 pub(super) fn repeats_retracted(file: &TableFile, digest: &str) -> bool {
-    file.precedent
-        .original(file, digest)
-        .is_some_and(|original| original.withdrawal == Some(Withdrawal::Retracted))
+    file.precedent.original(file, digest).is_some_and(Entry::is_retracted)
 }
 
 /// The digest stays in the ledger, so that the file is still a repeat once it is touched or copied.

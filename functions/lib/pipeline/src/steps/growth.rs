@@ -1,6 +1,7 @@
 //! Finds the earlier versions whose place a file takes, since it begins with all their bytes.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
 
 use erpipe_model::keys::{FileTag, Withdrawal};
 use erpipe_model::settings::LoadMode;
@@ -21,6 +22,8 @@ struct Smaller<'a> {
     digest: Option<String>,
     /// Where landing still has it.
     version: Option<&'a Version>,
+    /// The file may have grown from the one that it overwrote, or be that one put back.
+    is_retracted: bool,
 }
 
 /// The versions that a file may have grown from, newest first.
@@ -41,7 +44,7 @@ impl<'a> Growth<'a> {
     pub fn replaced(self, file: &TableFile, prefixes: &[Prefix], mode: LoadMode) -> Result<Vec<FileTag>> {
         let mut replaced = Vec::new();
         let mut others = 0;
-        for Smaller { tag, size, digest, version } in self.0 {
+        for Smaller { tag, size, digest, version, is_retracted } in self.0 {
             let Some(prefix) = prefixes.iter().find(|prefix| prefix.size == size) else { continue };
             // A table that only gains rows gives such snapshots every day, and its history needs each of them.
             if mode != LoadMode::Changes && prefix.ends_line {
@@ -54,6 +57,8 @@ impl<'a> Growth<'a> {
             };
             if is_prefix {
                 replaced.push(tag);
+            } else if is_retracted {
+                continue;
             } else if version.is_none() || others == MOST_OTHERS_BETWEEN {
                 break;
             } else {
@@ -72,6 +77,7 @@ fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
     let mut next_size = file.version().size;
     // A version that is larger than the next shows that the file has not simply grown there.
     let mut shrunk = 0;
+    let mut follows_retracted = false;
     for version in file.landed.earlier().iter().rev() {
         let tag = tag_of(version);
         let own = file.entries.get(&tag);
@@ -82,14 +88,19 @@ fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
         if version.size == 0 || known.is_some_and(|entry| entry.is_repeat() || entry.is_dismissed) {
             continue;
         }
+        let is_retracted = known.is_some_and(Entry::is_retracted);
+        let digest = known.and_then(Entry::digest).map(str::to_owned);
+        if version.size < file.version().size + u64::from(follows_retracted) {
+            earlier.push(Smaller { tag, size: version.size, digest, version: Some(version), is_retracted });
+        }
+        follows_retracted = is_retracted;
+        if is_retracted {
+            continue;
+        }
         if version.size > next_size {
             shrunk += 1;
         }
         next_size = version.size;
-        let digest = known.and_then(Entry::digest).map(str::to_owned);
-        if version.size < file.version().size {
-            earlier.push(Smaller { tag, size: version.size, digest, version: Some(version) });
-        }
         if own.is_some_and(|own| own.load().is_some()) || shrunk > MOST_OTHERS_BETWEEN {
             break;
         }
@@ -97,7 +108,7 @@ fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
     earlier
 }
 
-/// Where the store keeps no earlier version: any that is about to load, and the last two that have. If the last is
+/// Where the store keeps no earlier version: any that is about to load, and the last two that stand. If the last is
 /// half of an upload, the one before may be what is being uploaded again.
 fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
     let own = file.version();
@@ -108,6 +119,7 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             size: commit.size,
             digest: Some(commit.digest),
             version: None,
+            is_retracted: false,
         });
     }
     let has_loaded = |entry: &Entry| {
@@ -116,8 +128,8 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             && entry.digest() != Some(NO_BYTES)
     };
     let last = file.entries.last_before(own.arrived, has_loaded);
-    let before_last = last.and_then(|(_, last)| file.entries.last_before(last.arrived, has_loaded));
-    for (tag, entry) in last.into_iter().chain(before_last) {
+    let mut standing = 0;
+    for (tag, entry) in successors(last, |(_, later)| file.entries.last_before(later.arrived, has_loaded)) {
         let size = match entry.load().and_then(|load| load.size()) {
             Some(size) => size,
             None => file.ledger().read_commit(tag)?.size,
@@ -127,9 +139,14 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             size,
             digest: entry.digest().map(str::to_owned),
             version: None,
+            is_retracted: entry.is_retracted(),
         });
+        standing += usize::from(!entry.is_retracted());
+        if standing == 2 {
+            break;
+        }
     }
-    let has_grown = earlier.first().is_some_and(|last| last.size < own.size);
-    earlier.retain(|earlier| has_grown && (1..=own.size).contains(&earlier.size));
+    let may_have_grown = earlier.first().is_some_and(|last| last.size < own.size || last.is_retracted);
+    earlier.retain(|earlier| may_have_grown && (1..=own.size).contains(&earlier.size));
     Ok(earlier)
 }

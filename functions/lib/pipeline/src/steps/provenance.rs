@@ -23,7 +23,8 @@ pub(super) fn landed_at(file: &TableFile, digest: &str) -> Result<i64> {
     }
     let version = file.version();
     let stated = stated_landing(file.landed);
-    let before = file.entries.last_before(version.arrived, |entry| entry.load().is_some());
+    let before =
+        file.entries.last_before(version.arrived, |entry| entry.load().is_some() && !entry.is_retracted());
     match before.and_then(|(_, entry)| entry.load()) {
         // A restored backup, say. It follows all that arrived before it.
         Some(before) if before.landed_at > stated => {

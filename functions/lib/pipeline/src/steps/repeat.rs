@@ -1,6 +1,5 @@
 //! Skips a version that has the same bytes as the one just before it, unless sending it again means something.
 
-use erpipe_model::keys::Withdrawal;
 use erpipe_model::settings::LoadMode;
 
 use super::arrivals::{Arrivals, Moment};
@@ -59,15 +58,18 @@ fn means_nothing(file: &TableFile, mode: LoadMode) -> Result<bool> {
     if entry.is_some_and(|entry| entry.is_dismissed) {
         return Ok(false);
     }
-    let is_retracted = entry.is_some_and(|entry| entry.withdrawal == Some(Withdrawal::Retracted));
+    let is_retracted = entry.is_some_and(Entry::is_retracted);
     let keeps_its_time =
         file.landed.earlier().is_empty() && file.version().modified_seconds() <= first.landed_at;
-    if keeps_its_time || (mode != LoadMode::Snapshot && !is_retracted) {
+    let is_since_first =
+        |reload: &i64| (first.landed_at + 1..=file.version().modified_seconds()).contains(reload);
+    let is_reloaded = mode == LoadMode::Changes && file.generations.reloads().iter().any(is_since_first);
+    if keeps_its_time || (mode != LoadMode::Snapshot && !is_retracted && !is_reloaded) {
         return Ok(true);
     }
     // A copy of landing must not undo every change, nor ask again about what is retracted.
     let arrivals = Arrivals::of(file)?;
-    let is_news = is_retracted || arrivals.has_any_between(first, file.version());
+    let is_news = is_retracted || is_reloaded || arrivals.has_any_between(first, file.version());
     Ok(!is_news || arrivals.is_all_copied_with(file.version()))
 }
 

@@ -13,7 +13,11 @@ pub(crate) fn withdraw(publisher: Publisher, owner: WorkOwner, key: &str, why: W
     // Either no attempt at the file can win from now on, or this is the one that has won.
     let commit = ledger.offer(&Commit::void(owner, key))?;
     // Its own publishing may never get that far, and no later version sees to them.
-    if why == Withdrawal::Retracted {
+    let is_unpublished = || -> Result<bool> {
+        Ok(ledger.list_key(&commit.tag.key)?.get(&commit.tag).is_none_or(|entry| entry.load().is_none()))
+    };
+    let has_grown = !commit.is_void() && !commit.replaces.is_empty();
+    if why == Withdrawal::Retracted || (has_grown && is_unpublished()?) {
         withdraw_replaced(publisher, &commit)?;
     }
     remove_rows(publisher, &commit)

@@ -13,7 +13,7 @@ use super::Rebuilder;
 use crate::error::{Error, Result};
 use crate::lake::{Lake, Pipeline};
 use crate::landing::tag_of;
-use crate::ledger::{Completion, Entries, FileState, KeyEntries, Ledger};
+use crate::ledger::{Completion, Entries, Entry, FileState, KeyEntries, Ledger};
 use crate::operate::audit::{Audit, Mend, audit_files};
 use crate::operate::inventory::{Inventory, TableInventory};
 use crate::steps::Publisher;
@@ -31,6 +31,8 @@ pub enum Obstacle {
     Overwritten(String),
     /// The folder with this `_SUCCESS` is the current snapshot, and is no snapshot now.
     NoSnapshot(String),
+    /// The file with this key has become part of a reload since the new generation gave it its old time.
+    Reloaded(String),
     /// No file has loaded, as when the wrong landing is named.
     Empty,
     /// A file gives fewer rows than it did.
@@ -49,7 +51,7 @@ pub enum Obstacle {
 impl Obstacle {
     /// Whether a generation that is begun under today's settings may not meet it.
     pub(super) fn may_pass_anew(&self) -> bool {
-        matches!(self, Self::FailsNow(_) | Self::Overwritten(_) | Self::FewerRows { .. })
+        matches!(self, Self::FailsNow(_) | Self::Overwritten(_) | Self::Reloaded(_) | Self::FewerRows { .. })
     }
 }
 
@@ -59,7 +61,7 @@ impl fmt::Display for Obstacle {
             Self::HeldUp(subject, error) => write!(out, "{subject}: {error}"),
             Self::Gone(key) => write!(
                 out,
-                "{key} loaded before, and that version is gone from landing; put it back with its time, or --allow-missing gives up its rows"
+                "{key} loaded before, and that version is gone from landing; if it was deleted, put it back with its time; --allow-missing gives up its rows"
             ),
             Self::FailsNow(key) => write!(
                 out,
@@ -73,6 +75,9 @@ impl fmt::Display for Obstacle {
                 out,
                 "{key} marks the current snapshot, and that folder does not load as one now; rebuild once a whole one has loaded"
             ),
+            Self::Reloaded(key) => {
+                write!(out, "{key} has become part of a reload meanwhile; run the rebuild again")
+            }
             Self::Empty => {
                 out.write_str("no file has loaded rows, so the table would be gone; is this its landing?")
             }
@@ -182,6 +187,19 @@ pub(super) fn lacking_in(new: &Entries, older: &Older, allows_missing: bool) -> 
     }
     if obstacles.is_empty() && new.with_rows().next().is_none() && older.live.with_rows().next().is_some() {
         obstacles.push(Obstacle::Empty);
+    }
+    Ok(obstacles)
+}
+
+/// The unchanged files of a reload that the new generation has loaded in the place of their earlier versions.
+pub(super) fn before_their_reload(new: &Entries, older: &Older) -> Result<Vec<Obstacle>> {
+    let mut obstacles = Vec::new();
+    for (tag, live) in older.live.with_rows() {
+        let is_accepted = older.live.get(tag).is_some_and(|entry| entry.is_accepted);
+        let rebuilt = new.get(tag).and_then(Entry::standing_load);
+        if is_accepted && rebuilt.is_some_and(|rebuilt| rebuilt.landed_at < live.landed_at) {
+            obstacles.push(Obstacle::Reloaded(older.live_ledger.read_commit(tag)?.key));
+        }
     }
     Ok(obstacles)
 }

@@ -1,6 +1,7 @@
 //! One pass of a rebuild: it loads what has landed so far, and compares the result with the live generation.
 
 use erpipe_model::Scope;
+use erpipe_model::settings::LoadMode;
 use erpipe_store::Version;
 
 use super::obstacles::{self, Obstacle, Older};
@@ -8,7 +9,7 @@ use super::{Converters, Rebuilder, carry, fan_out};
 use crate::error::{Error, Result};
 use crate::ledger::FileState;
 use crate::operate::inventory::{Inventory, list_landing};
-use crate::operate::run::{Run, Selection, due_files, load_files, load_folders};
+use crate::operate::run::{Run, Selection, due_files, load_files, load_folders, publish_committed};
 
 /// The passes over one generation.
 pub(super) struct Passes<'a> {
@@ -49,7 +50,11 @@ impl<'a> Passes<'a> {
 
         let built = lake.ledger(table, self.generation).list_all()?;
         let mut obstacles = obstacles::lacking_in(&built, &older, options.allows_missing)?;
-        if self.rebuilder.live_schema()?.schema.has_snapshots {
+        obstacles.extend(obstacles::before_their_reload(&built, &older)?);
+        let settings = lake.config.current()?.table(table)?.unwrap_or_default();
+        if settings.load == Some(LoadMode::SnapshotFolder)
+            && self.rebuilder.live_schema()?.schema.has_snapshots
+        {
             obstacles.extend(obstacles::lacking_folders(&built, &older, options.allows_missing)?);
         }
         obstacles.extend(
@@ -93,8 +98,11 @@ impl<'a> Passes<'a> {
             return Err(Error::RebuildGivenUp(table.clone()));
         }
         let scope = Scope::of_table(table);
-        let inventory = Inventory::of(landed, &pipeline.lake, &scope, Some(self.generation), is_wanted)?;
+        let mut inventory = Inventory::of(landed, &pipeline.lake, &scope, Some(self.generation), is_wanted)?;
         self.run.add_blocked(&inventory);
+        if inventory.tables.values().any(|own| own.entries.in_state(FileState::Committed).next().is_some()) {
+            publish_committed(pipeline, &mut inventory, &scope, &mut self.run)?;
+        }
         let due = due_files(&inventory, selection);
         match options.converters {
             Converters::Local => load_files(pipeline, &inventory, selection, observer, &mut self.run),

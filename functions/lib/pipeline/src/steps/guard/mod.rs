@@ -1,6 +1,7 @@
 //! Holds a file that is valid, and would probably make its table wrong.
 
 mod double;
+mod purge;
 mod shrink;
 
 use std::collections::HashMap;
@@ -61,6 +62,9 @@ pub(super) fn guard_folder(
     if !is_exempt && let Some(file) = retracted {
         let problem = format!("held: the snapshot would do without {}, which is retracted", file.key);
         holds.push(Fault::new(problem, "send that file again, or take it out of the folder"));
+    }
+    if !is_exempt && holds.is_empty() {
+        holds.extend(purge::check(marker, landed_at, files)?);
     }
     if !is_exempt && settings.has_guard(Guard::Key) {
         holds.extend(shared_key(files));
