@@ -129,3 +129,43 @@ fn a_retracted_folder_that_is_corrected_in_part_does_not_count_without_the_rest(
     site.assert_quiet();
     assert_eq!(site.current(), "1right 2right");
 }
+
+#[test]
+fn a_folder_that_has_only_lost_files_is_held_when_its_marker_is_touched() {
+    let site = site();
+    site.land("nord/plain/T/mon/other.csv", csv("2old"));
+    land_folder(&site, "mon/", "1old");
+    land_folder(&site, "tue/", "1new 2new");
+    site.run().ok();
+    site.remove("landing/nord/plain/T/mon/other.csv");
+    site.land("nord/plain/T/mon/_SUCCESS", "").run().ends(1, &["has lost 1 file", "nothing new"]);
+    assert_eq!(site.current(), "1new 2new");
+}
+
+#[test]
+fn one_file_of_a_folder_is_retracted_as_the_message_says() {
+    let site = site();
+    site.land("nord/plain/T/mon/wrong.csv", csv("2wrong"));
+    land_folder(&site, "mon/", "1a");
+    site.run().ok();
+    let retract = "retract nord/plain/T/mon/wrong.csv --reason test";
+    site.call(retract).ends(2, &["delete it from landing, touch the marker, and accept the folder"]);
+    site.remove("landing/nord/plain/T/mon/wrong.csv");
+    site.land("nord/plain/T/mon/_SUCCESS", "").run().ends(1, &["has lost 1 file"]);
+    site.call("replay --accept nord/plain/T/mon/_SUCCESS --reason whole").ok();
+    site.call(retract).ok();
+    site.assert_quiet();
+    assert_eq!(site.query("select v from nord.plain.T_CHANGES"), ["'a'"]);
+    assert_eq!(site.current(), "1a");
+}
+
+#[test]
+fn a_table_whose_folders_were_no_snapshots_after_all_can_be_rebuilt() {
+    let site = site();
+    land_folder(&site, "mon/", "1a");
+    land_folder(&site, "tue/", "2b");
+    site.run().ok();
+    site.configure("key = ['id']\nload = 'changes'").call("rebuild --table T").ok();
+    site.assert_quiet();
+    assert_eq!(site.current(), "1a 2b");
+}

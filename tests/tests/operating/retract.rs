@@ -89,3 +89,18 @@ fn a_file_that_grows_from_a_retracted_version_is_held() {
     site.land(WRONG, csv("1wrong 2wrong 3more")).run().ends(1, &["was retracted"]);
     assert_eq!(site.current(), "1right");
 }
+
+#[test]
+fn a_file_that_is_put_back_after_a_retracted_overwrite_has_its_rows_once() {
+    for (put_back, expected) in [("1a 2b", "1a 2b"), ("1a 2b 3c", "1a 2b 3c")] {
+        let site = site_with("");
+        site.land(WRONG, csv("1a 2b")).run().ok();
+        site.land(WRONG, csv("7wrong 8wrong 9wrong")).run().ok();
+        let asked = site.call(RETRACT).ends(2, &["2 loaded versions"]).stderr;
+        let last = asked.lines().last().and_then(|line| line.split_whitespace().next()).unwrap();
+        site.call(&format!("{RETRACT} --version {last}")).ok();
+        site.call(RETRACT).ends(2, &["3 rows, retracted"]);
+        site.land(WRONG, csv(put_back)).assert_quiet();
+        assert_eq!(site.current(), expected);
+    }
+}

@@ -43,23 +43,33 @@ fn schedules() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+fn follow_schedule(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let feed =
+        [Feed::Changes, Feed::Changes, Feed::Conflicts, Feed::Snapshots, Feed::Folders][random.usize(..5)];
+    let world = World::new(seed, feed);
+    for _ in 0..random.usize(4..30) {
+        if random.u8(..3) > 0 {
+            // An event takes about a dozen operations, and a rebuild hundreds.
+            let reach = [14, 14, 14, 200][random.usize(..4)];
+            world.plan_fault(random.usize(..reach), Fault::ALL[random.usize(..Fault::ALL.len())]);
+        }
+        world.act();
+    }
+    world.settle_and_check(seed.is_multiple_of(SQL_SAMPLE));
+}
+
 #[test]
 fn random_schedules_keep_the_promise() {
-    on_all_cores(schedules(), |seed| {
-        let mut random = Rng::with_seed(seed);
-        let feed = [Feed::Changes, Feed::Changes, Feed::Conflicts, Feed::Snapshots, Feed::Folders]
-            [random.usize(..5)];
-        let world = World::new(seed, feed);
-        for _ in 0..random.usize(4..30) {
-            if random.u8(..3) > 0 {
-                // An event takes about a dozen operations, and a rebuild hundreds.
-                let reach = [14, 14, 14, 200][random.usize(..4)];
-                world.plan_fault(random.usize(..reach), Fault::ALL[random.usize(..Fault::ALL.len())]);
-            }
-            world.act();
-        }
-        world.settle_and_check(seed % SQL_SAMPLE == 0);
-    });
+    on_all_cores(schedules(), follow_schedule);
+}
+
+#[test]
+fn rare_schedules_keep_the_promise() {
+    // A rebuild meets a manifest that is committed and not published.
+    follow_schedule(11_256);
+    // A file grows from one that has grown and is not published.
+    follow_schedule(84_419);
 }
 
 /// Lets each kind of fault strike at each operation of `script`. Nobody gives the command again.
