@@ -106,7 +106,10 @@ fn a_file_of_the_full_load_counts_although_it_has_not_changed() {
 #[test]
 fn an_unchanged_file_of_the_full_load_counts_if_it_comes_after_the_call() {
     let site = site_with("key = ['id']");
-    site.land_at("nord/plain/T/p1.csv", csv("1a 2gone"), 0).land_at("nord/plain/T/p2.csv", csv("3c"), 1).run().ok();
+    site.land_at("nord/plain/T/p1.csv", csv("1a 2gone"), 0)
+        .land_at("nord/plain/T/p2.csv", csv("3c"), 1)
+        .run()
+        .ok();
     site.land_at("nord/plain/T/p1.csv", csv("1b"), DAY).run().ok();
     site.call(RELOAD).ok();
     site.land_at("nord/plain/T/p2.csv", csv("3c"), DAY + 3600).assert_quiet();
@@ -116,8 +119,14 @@ fn an_unchanged_file_of_the_full_load_counts_if_it_comes_after_the_call() {
 #[test]
 fn an_unfinished_rebuild_does_not_switch_with_the_old_time_of_an_unchanged_file() {
     let site = site_with("key = ['id']");
-    site.land_at("nord/plain/T/p1.csv", csv("1a"), 0).land_at("nord/plain/T/p2.csv", csv("2b 3gone"), 1).run().ok();
-    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY).land_at("nord/plain/T/p2.csv", csv("2c"), DAY).run().ok();
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), 0)
+        .land_at("nord/plain/T/p2.csv", csv("2b 3gone"), 1)
+        .run()
+        .ok();
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY)
+        .land_at("nord/plain/T/p2.csv", csv("2c"), DAY)
+        .run()
+        .ok();
     site.call("rebuild --table T").ends(1, &["p2.csv loaded before"]);
     site.call(RELOAD).ok();
     site.call("rebuild --table T --allow-missing").ok();
@@ -129,7 +138,10 @@ fn an_unfinished_rebuild_does_not_switch_with_the_old_time_of_an_unchanged_file(
 fn a_correction_that_would_double_the_rows_of_a_table_without_a_key_says_what_to_retract() {
     let site = site_with("");
     site.land_at("nord/plain/T/p1.csv", csv("1a"), 0).run().ok();
-    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY).land_at("nord/plain/T/p2.csv", csv("2b"), DAY).run().ok();
+    site.land_at("nord/plain/T/p1.csv", csv("1a"), DAY)
+        .land_at("nord/plain/T/p2.csv", csv("2b"), DAY)
+        .run()
+        .ok();
     site.call(RELOAD).ok();
     let earlier = "reload --table T --since 2026-09-21T00:00:00Z";
     let refusal = site.call(earlier).ends(2, &["would be there twice"]).stderr;
