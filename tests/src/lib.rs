@@ -1,5 +1,7 @@
 //! Drives the built `erpipe` command as a user does, and reads its output with DuckDB.
 
+pub mod synthetic;
+
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::Write;

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use erpipe_pipeline::operate::SweepOptions;
 use erpipe_pipeline::{Function, Lake, NoWarehouse, Pipeline, flow, operate};
 use erpipe_store::{Folder, Store};
 use erpipe_tests::{Site, project};
@@ -49,7 +50,10 @@ fn format_1_finishes_its_jobs_and_takes_new_files_and_no_old_one() {
         ["'Bolt'", "'Hex bolt'", "'Nut'", "'Washer'"]
     );
     assert_eq!(site.query("SELECT TEXT FROM acme.plain.NOTES ORDER BY 1"), ["'committed'", "'resent'"]);
-    assert_eq!(operate::sweep(&pipeline, 0, None).unwrap().unreconciled, [""; 0]);
+    for tenant in operate::swept_tenants(&pipeline).unwrap() {
+        let sweep = operate::sweep_tenant(&pipeline, &tenant, SweepOptions::default());
+        assert!(sweep.has_ended && sweep.unreconciled.is_empty(), "{sweep:?}");
+    }
 }
 
 #[test]

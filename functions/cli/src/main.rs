@@ -1,6 +1,7 @@
 //! The `erpipe` command.
 
 mod arguments;
+mod audits;
 mod commands;
 mod error;
 mod locations;

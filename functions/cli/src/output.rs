@@ -1,7 +1,7 @@
 //! What the command prints. Results go to standard output, messages to standard error.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use erpipe_engine::write::neutralised;
@@ -29,7 +29,9 @@ pub fn print(text: impl Display) -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(serde_json::to_string_pretty(value).map_err(io::Error::from)?)
+    let mut out = BufWriter::new(io::stdout());
+    let json = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    written(json.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
 /// Columns of counts are set flush right.

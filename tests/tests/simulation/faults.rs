@@ -114,7 +114,11 @@ impl Store for Faulty {
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {
-        assert!(key.starts_with("work/") || key.starts_with("exports/"), "{key} could be overwritten");
+        let is_hint = key.starts_with("state/sweep.tenants/") || key.contains("/folders/");
+        assert!(
+            is_hint || key.starts_with("work/") || key.starts_with("exports/"),
+            "{key} could be overwritten"
+        );
         Ok(Box::new(Pending { store: self.clone(), key: key.to_owned(), body: Vec::new() }))
     }
 

@@ -66,7 +66,7 @@ impl World {
         }
         self.state().timeline.files[index].may_be_retracted = true;
         let tag = FileTag::of(&file.key, &file.version);
-        let version = tag.version_name();
+        let version = &tag.version_name();
         let has_succeeded = self
             .in_process(|pipeline| operate::retract(publisher(pipeline), &file.key, Some(version), "wrong"))
             .is_some();

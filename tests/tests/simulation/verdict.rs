@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use erpipe_model::{Scope, keys};
-use erpipe_pipeline::operate::{self, Converters, Mend, Trouble};
+use erpipe_pipeline::operate::{self, Converters, Mend, SweepLimits, Trouble};
 use erpipe_store::Store;
 use erpipe_tests::Site;
 
@@ -41,7 +41,7 @@ impl World {
     }
 
     fn settle(&self) -> Checked {
-        let sweep = || self.in_process(|pipeline| operate::sweep(pipeline, 0, None)).ok_or("the sweep fails");
+        let sweep = || self.sweep(SweepLimits::default()).ok_or("the sweep fails");
         // The first may only finish a pass that had begun, and a manifest waits for its files.
         for _ in 0..3 {
             self.handle_events(1000);
@@ -84,7 +84,7 @@ impl World {
             ensure(found == expected, || format!("the current rows are {found:?}, not {expected:?}"))?;
         }
         let found = self
-            .in_process(|pipeline| operate::reconcile(pipeline, &Scope::default(), Mend::Nothing))
+            .in_process(|pipeline| operate::reconcile(pipeline, &Scope::default(), Mend::Nothing, &mut drop))
             .unwrap();
         ensure(found.findings.is_empty() && found.damage.is_empty(), || format!("{found:?}"))
     }

@@ -1,6 +1,7 @@
 //! A warehouse whose pipe lags, loses parts, and loads those that have since left `ready/`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -129,7 +130,13 @@ impl Warehouse for Faulty {
         Ok(())
     }
 
-    fn count_loaded(&self, _: &Arc<Tenant>, _: &TableId, generation: u32, _: i64) -> Result<Loaded> {
+    fn count_loaded(
+        &self,
+        _: &Arc<Tenant>,
+        _: &TableId,
+        generation: u32,
+        _: RangeInclusive<i64>,
+    ) -> Result<Loaded> {
         let rows = self.statement(|objects| Some(objects.tables.get(&generation)?.rows_by_file()))?;
         Ok(Loaded { rows, ..Loaded::default() })
     }

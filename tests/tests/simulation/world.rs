@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use erpipe_model::TableId;
-use erpipe_pipeline::operate::{self, Converters};
+use erpipe_pipeline::operate::{self, Converters, Sweep, SweepLimits, SweepOptions};
 use erpipe_pipeline::{Function, Generations, Lake, Notice, Pipeline, flow, now};
 use erpipe_store::{Memory, Store};
 use fastrand::Rng;
@@ -216,13 +216,23 @@ impl World {
         (0..self.below(6)).for_each(|_| self.act());
     }
 
+    /// `None` if the process dies.
+    pub fn sweep(&self, limits: SweepLimits) -> Option<Sweep> {
+        let options = SweepOptions { limits, ..SweepOptions::default() };
+        self.in_process(|pipeline| {
+            // That of no tenant tidies up.
+            operate::sweep_tenant(pipeline, "", options);
+            Ok(operate::sweep_tenant(pipeline, "acme", options))
+        })
+    }
+
     pub fn act(&self) {
         match self.below(64) {
             0..12 => self.land(),
             12..16 => self.configure(self.below(2) == 0, self.below(2) == 0, self.below(4) == 0),
             16 => self.lake.put(SETTINGS, b"[sources.m3]\nkye = 1").unwrap(),
             17 | 18 => self.run(),
-            19 => _ = self.in_process(|pipeline| operate::sweep_window(pipeline, 1 + self.below(6), 0, None)),
+            19 => _ = self.sweep(SweepLimits { page: 1 + self.below(6), batch: 2 }),
             // With conflicts, a rebuild rightly stops at a file that loaded before and fails now.
             20 if self.feed != Feed::Conflicts => _ = self.rebuild(Converters::Local),
             21 if self.feed != Feed::Conflicts => _ = self.rebuild(Converters::Functions),

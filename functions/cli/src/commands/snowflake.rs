@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use erpipe_model::settings::Tenant;
 use erpipe_model::{Scope, text};
-use erpipe_pipeline::operate::{self, Audit, Mend};
+use erpipe_pipeline::operate::{self, Mend};
 use erpipe_pipeline::steps::Publisher;
 use erpipe_pipeline::{Lake, NoWarehouse, Warehouse};
 use erpipe_warehouse::snowflake::{self, CheckFailure, CheckStep};
 
-use super::reconcile::print_audits;
 use crate::arguments::{SnowflakeCommand, TenantArgs};
+use crate::audits::AuditSummary;
 use crate::error::{Error, ExitStatus, Result};
 use crate::locations;
 use crate::output::{print, say};
@@ -63,7 +63,7 @@ fn apply(of: &TenantArgs) -> Result<ExitStatus> {
     let snowflake = locations::snowflake(&lake);
     let publisher = Publisher::new(&lake, &snowflake);
     let views = snowflake.views(&tenant)?;
-    let mut audits = Vec::new();
+    let mut audits = AuditSummary::default();
     for table in lake.tables(&Scope::of_tenant(&tenant.name))? {
         // The DDL runs below, whether or not the settings have changed.
         for advice in operate::refresh(Publisher::new(&lake, &NoWarehouse), &config, &table)? {
@@ -72,10 +72,11 @@ fn apply(of: &TenantArgs) -> Result<ExitStatus> {
         let generations = lake.history.list(&table)?;
         publisher.apply(&tenant, &table, generations.live())?;
         publisher.drop_outdated_views(&tenant, &table, &views)?;
-        audits.extend(operate::audit_table(publisher, &table, generations.live(), Mend::OlderThan(0))?);
+        let mend = Mend::OlderThan(0);
+        operate::audit_table(publisher, &table, generations.live(), mend, &mut |audit| audits.add(audit))?;
     }
-    print_audits(&audits)?;
-    Ok(ExitStatus::failure_if(!audits.iter().all(Audit::is_whole)))
+    audits.print()?;
+    Ok(ExitStatus::failure_if(!audits.is_whole()))
 }
 
 fn check(of: &TenantArgs, patience: Duration) -> Result<ExitStatus> {

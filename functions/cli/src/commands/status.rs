@@ -2,7 +2,7 @@
 
 use erpipe_model::text::printable;
 use erpipe_pipeline::now;
-use erpipe_pipeline::operate::{self, FileStatus, Status, TableStatus, Trouble};
+use erpipe_pipeline::operate::{self, FileStatus, Status, SweepStatus, TableStatus, Trouble};
 
 use crate::arguments::StatusArgs;
 use crate::error::{ExitStatus, Result};
@@ -25,6 +25,7 @@ pub fn status(arguments: &StatusArgs) -> Result<ExitStatus> {
         print_json(&status)?;
     } else {
         print_tables(&status)?;
+        print_sweeps(&status.sweeps)?;
         print_files(&status.files)?;
     }
     status.damage.iter().chain(&status.interrupted).for_each(say);
@@ -49,6 +50,16 @@ fn print_tables(status: &Status) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Of several tenants, the one that is furthest behind stands for all.
+fn print_sweeps(sweeps: &[SweepStatus]) -> Result<()> {
+    let Some(swept_at) = sweeps.iter().map(|sweep| sweep.swept_at).min() else { return Ok(()) };
+    let pass = match sweeps.iter().map(|sweep| sweep.pass_began_at).min().flatten() {
+        Some(began) => format!("Its last whole pass over landing began {}", freshness(began)),
+        None => "Its first pass over all of landing is under way".to_owned(),
+    };
+    print(format!("\nThe last sweep was {}. {pass}.", freshness(swept_at)))
 }
 
 fn row(table: &TableStatus, files: &[FileStatus]) -> Vec<String> {

@@ -13,6 +13,8 @@ pub struct Context {
     pub pipeline: Pipeline,
     pub(crate) landing: Location,
     pub(crate) lake: Location,
+    /// The sweep leaves alone what arrived before, in seconds since 1970.
+    pub(crate) sweep_since: i64,
 }
 
 impl Context {
@@ -28,7 +30,16 @@ impl Context {
             lake: Lake::new(lake.open()),
             warehouse: Arc::new(NoWarehouse),
         };
-        Ok(Self { pipeline, landing, lake })
+        Ok(Self { pipeline, landing, lake, sweep_since: sweep_since()? })
+    }
+}
+
+fn sweep_since() -> Result<i64> {
+    match std::env::var("ERPIPE_SWEEP_SINCE") {
+        Ok(time) if !time.is_empty() => {
+            Ok(time.parse::<jiff::Timestamp>().map_err(|_| Error::NoTime(time))?.as_second())
+        }
+        _ => Ok(0),
     }
 }
 

@@ -15,6 +15,9 @@ pub enum Error {
     /// A bucket's name without `s3://` would be taken for an empty folder.
     #[error("ERPIPE_LANDING names no folder; a bucket is written s3://bucket")]
     NoLandingFolder,
+    /// The function cannot start with it.
+    #[error("ERPIPE_SWEEP_SINCE is {0:?}; write a time such as 2026-09-21T14:40:00Z")]
+    NoTime(String),
     /// Something other than S3 or SNS wrote to the queue.
     #[error("the message is not JSON: {0}")]
     NotJson(String),

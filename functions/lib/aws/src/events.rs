@@ -31,18 +31,35 @@ pub enum Task {
 /// What succeeds or fails as one.
 pub(crate) struct Message {
     /// Only messages from SQS have one.
-    pub id: Option<String>,
+    pub delivery: Option<Delivery>,
     pub tasks: Result<Vec<Task>>,
 }
 
+/// One of the times that SQS hands a message over.
+#[derive(Clone)]
+pub(crate) struct Delivery {
+    pub message_id: String,
+    pub receipt: Option<String>,
+    /// Counts from 1.
+    pub number: u32,
+}
+
+fn delivery(record: &Value) -> Option<Delivery> {
+    let count = record["attributes"]["ApproximateReceiveCount"].as_str();
+    Some(Delivery {
+        message_id: text(&record["messageId"])?,
+        receipt: text(&record["receiptHandle"]),
+        number: count.and_then(|count| count.parse().ok()).unwrap_or(1),
+    })
+}
+
 pub(crate) fn messages(payload: &Value) -> Vec<Message> {
-    let from_queue =
-        |record: &Value| Message { id: text(&record["messageId"]), tasks: nested(&record["body"]) };
+    let from_queue = |record: &Value| Message { delivery: delivery(record), tasks: nested(&record["body"]) };
     match payload["Records"].as_array() {
         Some(records) if records.iter().any(|record| record["eventSource"] == "aws:sqs") => {
             records.iter().map(from_queue).collect()
         }
-        _ => vec![Message { id: None, tasks: tasks(payload) }],
+        _ => vec![Message { delivery: None, tasks: tasks(payload) }],
     }
 }
 
@@ -152,6 +169,7 @@ mod tests {
     fn a_strange_message_fails_alone_and_a_test_event_is_no_work() {
         let read = messages(&queued(&[json!({ "Event": "s3:TestEvent" }), json!({ "hello": 1 })]));
         assert_eq!(read[0].tasks, Ok(Vec::new()));
-        assert_eq!((read[1].id.as_deref(), read[1].tasks.is_err()), (Some("1"), true));
+        assert!(read[1].tasks.is_err());
+        assert_eq!(read[1].delivery.as_ref().map(|delivery| delivery.message_id.as_str()), Some("1"));
     }
 }

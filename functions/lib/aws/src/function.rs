@@ -12,9 +12,9 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::events::{Message, Task, messages};
-use crate::metrics::{Metric, Metrics};
-use crate::sdk;
+use crate::events::{Delivery, Message, Task, messages};
+use crate::metrics::{Metric, Metrics, Subject};
+use crate::{queues, sdk};
 
 const LONGEST_INVOCATION: Duration = Duration::from_secs(900);
 
@@ -43,12 +43,24 @@ pub struct Invocation {
     pub budget: Budget,
     metrics: Metrics,
     results: Vec<Value>,
+    /// What the message under way is about, once it has failed.
+    held_up: Subject,
 }
 
 impl Invocation {
     /// Adds to a metric that is logged when the invocation ends.
     pub fn count(&mut self, metric: Metric, amount: u64) {
         self.metrics.add(metric, amount);
+    }
+
+    /// Counts one piece of trouble, also under its tenant and table, which an alarm then names.
+    pub fn count_trouble(&mut self, metric: Metric, subject: Subject) {
+        self.metrics.add_trouble(metric, subject);
+    }
+
+    /// Says what a message that is about to fail holds up.
+    pub(crate) fn blame(&mut self, subject: Subject) {
+        self.held_up = subject;
     }
 
     /// Adds to what a caller sees.
@@ -75,28 +87,40 @@ pub trait Handler: Fn(&Task, &mut Invocation) -> Result<()> + Send + Sync + 'sta
 impl<F: Fn(&Task, &mut Invocation) -> Result<()> + Send + Sync + 'static> Handler for F {}
 
 fn invoke(function: &str, payload: &Value, budget: Budget, handler: &impl Handler) -> Result<Value> {
-    let mut invocation = Invocation { budget, metrics: Metrics::default(), results: Vec::new() };
+    let mut invocation =
+        Invocation { budget, metrics: Metrics::default(), results: Vec::new(), held_up: Subject::default() };
     let mut failed_messages = Vec::new();
     // Without a queue, the only way to have an event sent again is to fail the invocation.
     let mut direct_failure = None;
     for message in messages(payload) {
-        let id = message.id.clone();
-        if let Err(error) = invocation.handle(message, handler) {
-            tracing::error!(message_id = id, "{error}");
-            invocation.count(Metric::Retries, 1);
-            match id {
-                Some(id) => failed_messages.push(json!({ "itemIdentifier": id })),
-                None => direct_failure = Some(error),
+        let delivery = message.delivery.clone();
+        let Err(error) = invocation.handle(message, handler) else { continue };
+        tracing::error!(message_id = delivery.as_ref().map(|delivery| &delivery.message_id), "{error}");
+        let held_up = std::mem::take(&mut invocation.held_up);
+        invocation.count_trouble(Metric::Retries, held_up);
+        match delivery {
+            Some(delivery) => {
+                bring_back_soon(&delivery);
+                failed_messages.push(json!({ "itemIdentifier": delivery.message_id }));
             }
+            None => direct_failure = Some(error),
         }
     }
     let environment = std::env::var("ERPIPE_ENVIRONMENT").unwrap_or_else(|_| "local".to_owned());
-    if let Some(line) = invocation.metrics.line(&environment, function) {
+    for line in invocation.metrics.lines(&environment, function) {
         println!("{line}");
     }
     match direct_failure {
         Some(error) => Err(error),
         None => Ok(json!({ "batchItemFailures": failed_messages, "results": invocation.results })),
+    }
+}
+
+fn bring_back_soon(delivery: &Delivery) {
+    if let Ok(queue) = std::env::var("ERPIPE_QUEUE")
+        && let Err(error) = queues::bring_back(&queue, delivery)
+    {
+        tracing::warn!("the message waits for the queue's own timeout: {error}");
     }
 }
 

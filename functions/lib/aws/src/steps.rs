@@ -1,5 +1,6 @@
 //! Routes a task to the pipeline, and accounts for what came of it.
 
+use erpipe_model::{TableId, keys};
 use erpipe_pipeline::steps::{FileReport, Outcome};
 use erpipe_pipeline::{Function, Notice, flow, now};
 use serde_json::json;
@@ -8,7 +9,8 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::events::Task;
 use crate::function::Invocation;
-use crate::metrics::Metric;
+use crate::metrics::{Metric, Subject};
+use crate::sweep;
 
 /// The handler of the four functions that take jobs.
 pub fn step(context: &Context, function: Function, task: &Task, invocation: &mut Invocation) -> Result<()> {
@@ -43,7 +45,15 @@ fn do_all_jobs(context: &Context, function: Function, invocation: &mut Invocatio
 }
 
 fn do_job(context: &Context, function: Function, job: &str, invocation: &mut Invocation) -> Result<()> {
-    for report in flow::on_job(&context.pipeline, function, job, Some(invocation.budget))? {
+    if job.starts_with(&keys::sweep_jobs()) {
+        return sweep::do_job(context, job, invocation);
+    }
+    let reports = flow::on_job(&context.pipeline, function, job, Some(invocation.budget));
+    if reports.is_err() {
+        let table = flow::table_of_job(&context.pipeline, function, job);
+        invocation.blame(table.as_ref().map(Subject::table).unwrap_or_default());
+    }
+    for report in reports? {
         account_for(report, invocation);
     }
     Ok(())
@@ -62,21 +72,33 @@ fn take_landed(
         notice.key = decoded.to_owned();
     }
     let reports = flow::on_landed(&context.pipeline, &notice, Some(invocation.budget));
+    if reports.is_err() {
+        invocation
+            .blame(subject_of(&notice.key, flow::table_of_key(&context.pipeline, &notice.key).as_ref()));
+    }
     for report in reports.map_err(|cause| Error::FileWaits { key: notice.key, cause })? {
         account_for(report, invocation);
     }
     Ok(())
 }
 
+/// An event is about one of the newest versions.
 fn has_landed(context: &Context, notice: &Notice) -> Result<bool> {
-    let versions = context.pipeline.landing.versions(&notice.key)?;
-    Ok(versions
-        .iter()
-        .any(|own| own.key == notice.key && notice.version.as_ref().is_none_or(|id| *id == own.id)))
+    let versions = context.pipeline.landing.newest(&notice.key, 1000)?.versions;
+    Ok(versions.iter().any(|own| notice.version.as_ref().is_none_or(|id| *id == own.id)))
+}
+
+fn subject_of(key: &str, table: Option<&TableId>) -> Subject {
+    match (table, key.split_once('/')) {
+        (Some(table), _) => Subject::table(table),
+        (None, Some((tenant, _))) => Subject::tenant(tenant),
+        (None, None) => Subject::default(),
+    }
 }
 
 fn account_for(report: FileReport, invocation: &mut Invocation) {
     let FileReport { key, table, size, landed_at, outcome, set_aside, notes } = report;
+    let subject = subject_of(&key, table.as_ref());
     let table = table.map(|table| table.to_string());
     for note in notes {
         tracing::warn!(key, table, "{note}");
@@ -94,7 +116,10 @@ fn account_for(report: FileReport, invocation: &mut Invocation) {
         None if set_aside.is_empty() => tracing::info!(key, table, rows, "{word}"),
         None => tracing::info!(key, table, rows, %set_aside, "{word}"),
     }
-    invocation.count(Metric::FailedFiles, cause.is_some().into());
+    match cause {
+        Some(_) => invocation.count_trouble(Metric::FailedFiles, subject),
+        None => invocation.count(Metric::FailedFiles, 0),
+    }
     if let Some(rows) = rows {
         invocation.count(Metric::Files, 1);
         invocation.count(Metric::Rows, rows);

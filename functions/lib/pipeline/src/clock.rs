@@ -25,6 +25,11 @@ impl Budget {
         self.deadline - self.started
     }
 
+    /// The deadline, in seconds since 1970.
+    pub(crate) fn last_second(&self) -> i64 {
+        now() + self.deadline.saturating_duration_since(Instant::now()).as_secs() as i64
+    }
+
     /// Whether it is too late to begin anything more.
     pub fn is_nearly_spent(&self) -> bool {
         Instant::now() + RESERVE.min(self.total() / 10) > self.deadline

@@ -75,6 +75,9 @@ pub enum Error {
     /// The invocation ends before the work can.
     #[error("the work before it left too little time")]
     OutOfTime,
+    /// The file might fit an invocation, if less of it went by in waiting.
+    #[error("S3 or the network is too slow to finish the file in time")]
+    SlowStore,
     /// Landing, the lake or the configuration did not do what was asked.
     #[error(transparent)]
     Store(#[from] erpipe_store::Error),
@@ -99,6 +102,7 @@ impl Error {
         match self {
             Self::BadFile(_) | Self::Held(_) => NextStep::FailFile,
             Self::OutOfTime
+            | Self::SlowStore
             | Self::OutOfTurn
             | Self::FunctionsSilent
             | Self::Io(_)

@@ -3,7 +3,7 @@
 use erpipe_engine::plan::{OutputColumn, Split};
 use erpipe_model::TableId;
 use erpipe_model::keys::{self, FileTag, WorkOwner};
-use erpipe_store::{Store, record};
+use erpipe_store::{Store, Version, record};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -51,6 +51,12 @@ pub struct Notice {
     pub version: Option<String>,
 }
 
+impl Notice {
+    pub(crate) fn of(version: &Version) -> Self {
+        Self { key: version.key.clone(), version: Some(version.id.clone()) }
+    }
+}
+
 /// What `convert` is to do.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ConvertJob {
@@ -59,6 +65,9 @@ pub(crate) struct ConvertJob {
     /// Without one, the file is for the live generation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rebuild: Option<RebuildTurn>,
+    /// For a `_SUCCESS`: the file in its folder that has just been published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<FileTag>,
 }
 
 /// A file's place in a rebuild that the functions do, round by round.

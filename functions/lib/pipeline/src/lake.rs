@@ -74,6 +74,11 @@ impl Lake {
         self.tables_under(keys::STATE, scope)
     }
 
+    /// The tenants that have any state.
+    pub(crate) fn tenants(&self) -> Result<Vec<String>> {
+        Ok(self.names_in(keys::STATE)?.iter().map(|folder| unescape(folder).to_string()).collect())
+    }
+
     /// Those that have a folder below one of the lake's own.
     pub(crate) fn tables_under(&self, root: &str, scope: &Scope) -> Result<Vec<TableId>> {
         let mut tenants = self.names_in(root)?;

@@ -1,6 +1,6 @@
 //! Takes each landed file to `ready/` exactly once, and keeps the records that prove it.
 //!
-//! Everything under `state/` is created once and never changed, so there is no lock and no database.
+//! Every record that a row depends on is created once and never changed, so there is no lock and no database.
 //! [`steps`] lists one file's way, [`flow`] drives it, and [`operate`] works on a whole lake.
 
 // Each module uses only those above it, which `tests/tests/layout.rs` checks.
@@ -19,6 +19,8 @@ mod notations;
 mod jobs;
 
 pub mod config;
+
+mod silence;
 
 mod warehouse;
 

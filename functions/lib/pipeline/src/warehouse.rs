@@ -1,6 +1,7 @@
 //! What the pipeline needs of a warehouse.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use erpipe_model::TableId;
@@ -52,13 +53,13 @@ pub trait Warehouse: Send + Sync {
         live: &SchemaVersion,
     ) -> Result<()>;
 
-    /// Counts the rows of the files that landed since a time.
+    /// Counts the rows of the files that landed within some seconds.
     fn count_loaded(
         &self,
         tenant: &Arc<Tenant>,
         table: &TableId,
         generation: u32,
-        since: i64,
+        landed: RangeInclusive<i64>,
     ) -> Result<Loaded>;
 
     /// Loads parts now, by their keys in the lake. Returns the errors, by file name.
@@ -103,7 +104,7 @@ impl Warehouse for NoWarehouse {
         Ok(())
     }
 
-    fn count_loaded(&self, _: &Arc<Tenant>, _: &TableId, _: u32, _: i64) -> Result<Loaded> {
+    fn count_loaded(&self, _: &Arc<Tenant>, _: &TableId, _: u32, _: RangeInclusive<i64>) -> Result<Loaded> {
         Ok(Loaded::default())
     }
 

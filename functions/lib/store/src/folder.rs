@@ -12,7 +12,7 @@ use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result, found};
-use crate::store::{NANOS_PER_SECOND, Store, Upload, Version};
+use crate::store::{NANOS_PER_SECOND, Store, Upload, Version, Visit};
 
 /// Starts the name of a file that is still being written. Listings leave those out.
 const UNFINISHED: &str = ".unfinished-";
@@ -54,33 +54,49 @@ impl Folder {
         Ok(self.root.join(key))
     }
 
-    /// The entries of a folder whose names start with `start`, each with whether it is a folder.
-    fn entries(&self, folder: &str, start: &str) -> Result<Vec<(String, bool)>> {
+    /// The names in a folder that start with `start`, in the order of their keys. A folder's ends in `/`.
+    fn names(&self, folder: &str, start: &str) -> Result<Vec<Box<str>>> {
         let path = self.path(folder)?;
-        let mut entries = Vec::new();
+        let mut names = Vec::new();
         for entry in found(fs::read_dir(&path).map_err(at(&path)))?.into_iter().flatten() {
             let entry = entry.map_err(at(&path))?;
-            let name = entry.file_name().to_string_lossy().into_owned();
+            let mut name = entry.file_name().to_string_lossy().into_owned();
             if name.starts_with(start) && !name.starts_with(UNFINISHED) && name != "lost+found" {
                 let kind = entry.file_type().map_err(at(&path))?;
-                if !(kind.is_symlink() && self.leads_astray(&path, &entry.path())) {
-                    let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
-                    entries.push((name, is_folder && entry.file_name().to_str().is_some()));
+                if kind.is_symlink() && self.leads_astray(&path, &entry.path()) {
+                    continue;
                 }
+                let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
+                if is_folder && entry.file_name().to_str().is_some() {
+                    name.push('/');
+                }
+                names.push(name.into_boxed_str());
             }
         }
-        Ok(entries)
+        names.sort_unstable();
+        Ok(names)
     }
 
-    fn walk(&self, folder: &str, start: &str, keys: &mut Vec<String>) -> Result<()> {
-        for (name, is_folder) in self.entries(folder, start)? {
-            if is_folder {
-                self.walk(&format!("{folder}{name}/"), "", keys)?;
+    fn walk(&self, folder: &str, start: &str, visit: Visit<String>) -> Result<()> {
+        for name in self.names(folder, start)? {
+            let key = format!("{folder}{name}");
+            if key.ends_with('/') {
+                self.walk(&key, "", visit)?;
             } else {
-                keys.push(format!("{folder}{name}"));
+                visit(key)?;
             }
         }
         Ok(())
+    }
+
+    fn version_of(&self, key: String) -> Result<Option<Version>> {
+        let path = self.path(&key)?;
+        let metadata = match found(fs::metadata(&path).map_err(at(&path)))? {
+            // It is listed all the same, so that `open` can say what is wrong with it.
+            None if is_garbled(&key) => fs::metadata(&self.root).ok(),
+            metadata => metadata.filter(Metadata::is_file),
+        };
+        Ok(metadata.map(|metadata| version(key, &metadata)))
     }
 
     fn begin(&self, key: &str) -> Result<(NamedTempFile, PathBuf)> {
@@ -154,32 +170,36 @@ impl Store for Folder {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let (folder, start) = prefix.split_at(prefix.rfind('/').map_or(0, |slash| slash + 1));
         let mut keys = Vec::new();
-        self.walk(folder, start, &mut keys)?;
-        keys.sort_unstable();
+        self.each_key(prefix, &mut |key| {
+            keys.push(key);
+            Ok(())
+        })?;
         Ok(keys)
     }
 
     fn folders(&self, prefix: &str) -> Result<Vec<String>> {
-        let entries = self.entries(prefix, "")?.into_iter();
-        let mut names: Vec<_> = entries.filter_map(|(name, is_folder)| is_folder.then_some(name)).collect();
-        names.sort_unstable();
-        Ok(names)
+        let names = self.names(prefix, "")?;
+        let mut folders: Vec<_> =
+            names.iter().filter_map(|name| name.strip_suffix('/')).map(str::to_owned).collect();
+        folders.sort_unstable();
+        Ok(folders)
     }
 
     fn versions(&self, prefix: &str) -> Result<Vec<Version>> {
-        let mut versions = Vec::new();
-        for key in self.list(prefix)? {
-            let path = self.path(&key)?;
-            let metadata = match found(fs::metadata(&path).map_err(at(&path)))? {
-                // It is listed all the same, so that `open` can say what is wrong with it.
-                None if is_garbled(&key) => fs::metadata(&self.root).ok(),
-                metadata => metadata.filter(Metadata::is_file),
-            };
-            versions.extend(metadata.map(|metadata| version(key, &metadata)));
-        }
-        Ok(versions)
+        self.list(prefix)?.into_iter().filter_map(|key| self.version_of(key).transpose()).collect()
+    }
+
+    fn each_key(&self, prefix: &str, visit: Visit<String>) -> Result<()> {
+        let (folder, start) = prefix.split_at(prefix.rfind('/').map_or(0, |slash| slash + 1));
+        self.walk(folder, start, visit)
+    }
+
+    fn each_history(&self, prefix: &str, visit: Visit<Vec<Version>>) -> Result<()> {
+        self.each_key(prefix, &mut |key| match self.version_of(key)? {
+            Some(version) => visit(vec![version]),
+            None => Ok(()),
+        })
     }
 
     fn open(&self, wanted: &Version) -> Result<Box<dyn Read + Send>> {

@@ -16,4 +16,4 @@ pub use error::{Error, Result, found};
 pub use folder::Folder;
 pub use memory::Memory;
 pub use overlay::Overlay;
-pub use store::{NANOS_PER_SECOND, Secrets, Store, Upload, Version};
+pub use store::{NANOS_PER_SECOND, Page, Secrets, Store, Upload, Version, Visit};

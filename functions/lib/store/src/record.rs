@@ -1,4 +1,4 @@
-//! The JSON objects that erpipe keeps as state. Each states its format, and is created only once.
+//! The JSON objects that erpipe keeps as state. Each states its format.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -27,8 +27,17 @@ pub struct Marker {}
 
 /// Writes a record, whose body is a struct, unless its key exists. Returns whether it did.
 pub fn create(store: &dyn Store, key: &str, body: &impl Serialize) -> Result<bool> {
-    let json = serde_json::to_vec(&Formatted { format: FORMAT, body });
-    store.create(key, &json.map_err(|cause| Error::unavailable(store.url(key), cause))?)
+    store.create(key, &to_json(store, key, body)?)
+}
+
+/// Writes a record in place of any other. It is only for what saves work, and what no row depends on.
+pub fn replace(store: &dyn Store, key: &str, body: &impl Serialize) -> Result<()> {
+    store.put(key, &to_json(store, key, body)?)
+}
+
+fn to_json(store: &dyn Store, key: &str, body: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(&Formatted { format: FORMAT, body })
+        .map_err(|cause| Error::unavailable(store.url(key), cause))
 }
 
 /// Reads a record that must be there.

@@ -4,11 +4,12 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
 /// One version of a key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     /// Relative to the store's root, with `/` between names.
     pub key: String,
@@ -42,6 +43,32 @@ impl Version {
     }
 }
 
+/// The start of a listing of versions.
+#[derive(Debug, Default)]
+pub struct Page {
+    /// By key and then oldest first.
+    pub versions: Vec<Version>,
+    /// Whether the listing may go on. The last key may then lack its older versions.
+    pub has_more: bool,
+}
+
+impl Page {
+    /// The first `most` of a whole listing, counted as S3 does, from a key's newest version.
+    pub fn first(mut versions: Vec<Version>, most: usize) -> Self {
+        let Some(last) = versions.get(most.saturating_sub(1)).filter(|_| versions.len() > most) else {
+            return Self { versions, has_more: false };
+        };
+        let start = versions.partition_point(|version| version.key < last.key);
+        let end = versions.partition_point(|version| version.key <= last.key);
+        versions.truncate(end);
+        versions.drain(start..start + end - most.max(1));
+        Self { versions, has_more: true }
+    }
+}
+
+/// Hears one item of a listing. An error ends the listing.
+pub type Visit<'a, T> = &'a mut dyn FnMut(T) -> Result<()>;
+
 /// An object on its way into a store. Dropping it unfinished leaves nothing.
 pub trait Upload: Write + Send {
     /// Makes the object visible, in place of any other under its key.
@@ -62,10 +89,30 @@ pub trait Store: Send + Sync {
     /// Every kept version of the keys that start with `prefix`, by key and then oldest first.
     fn versions(&self, prefix: &str) -> Result<Vec<Version>>;
 
-    /// Those of all the store's versions whose keys come after a key. It may stop once it has more
-    /// than `enough`, also amid a key's versions.
-    fn versions_after(&self, key: &str, _enough: usize) -> Result<Vec<Version>> {
-        Ok(self.versions("")?.into_iter().filter(|version| version.key.as_str() > key).collect())
+    /// The first versions under `prefix` whose keys come after a key: `most` of them, unless there are fewer.
+    fn page(&self, prefix: &str, after: &str, most: usize) -> Result<Page> {
+        let mut versions = self.versions(prefix)?;
+        versions.retain(|version| version.key.as_str() > after);
+        Ok(Page::first(versions, most))
+    }
+
+    /// The newest `most` versions of one key.
+    fn newest(&self, key: &str, most: usize) -> Result<Page> {
+        let Page { mut versions, has_more } = self.page(key, "", most)?;
+        let listed = versions.len();
+        versions.retain(|version| version.key == key);
+        Ok(Page { has_more: has_more && versions.len() == listed, versions })
+    }
+
+    /// As [`Store::list`], without holding all the keys at once.
+    fn each_key(&self, prefix: &str, visit: Visit<String>) -> Result<()> {
+        self.list(prefix)?.into_iter().try_for_each(visit)
+    }
+
+    /// As [`Store::versions`], with the versions of one key at a time.
+    fn each_history(&self, prefix: &str, visit: Visit<Vec<Version>>) -> Result<()> {
+        let versions = self.versions(prefix)?;
+        versions.chunk_by(|one, next| one.key == next.key).try_for_each(|of_key| visit(of_key.to_vec()))
     }
 
     /// Streams exactly this version, or fails.
@@ -90,6 +137,11 @@ pub trait Store: Send + Sync {
     /// Deletes those of the keys that exist.
     fn delete(&self, keys: &[String]) -> Result<()>;
 
+    /// As [`Store::copy`], for an object that may be too large for it. Such a one takes the place of any other.
+    fn copy_of_size(&self, from: &str, to: &str, _bytes: u64) -> Result<()> {
+        self.copy(from, to)
+    }
+
     /// Copies an object in place of any other, by reading it.
     fn overwrite(&self, from: &str, to: &str) -> Result<()> {
         let mut original = self.open_latest(from)?;
@@ -105,7 +157,7 @@ pub trait Store: Send + Sync {
 
     /// A key's latest version, unless it has been deleted.
     fn latest(&self, key: &str) -> Result<Version> {
-        let latest = self.versions(key)?.into_iter().find(|version| version.key == key && version.is_latest);
+        let latest = self.newest(key, 1)?.versions.pop().filter(|version| version.is_latest);
         latest.ok_or_else(|| Error::NotFound(self.url(key)))
     }
 

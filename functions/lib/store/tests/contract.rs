@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use erpipe_store::{Error, Folder, Memory, Store};
+use erpipe_store::{Error, Folder, Memory, Page, Store, Version};
 
 fn on_each_store(scenario: impl Fn(&dyn Store)) {
     let root = tempfile::tempdir().expect("a temporary folder");
@@ -99,4 +99,32 @@ fn a_copy_into_a_folder_that_cannot_be_made_fails() {
     store.create("source", b"rows").unwrap();
     std::os::unix::fs::symlink("unmounted", root.path().join("ready")).unwrap();
     assert!(matches!(store.copy("source", "ready/a/part"), Err(Error::Unavailable { .. })));
+}
+
+#[test]
+fn pages_and_streams_give_the_keys_in_the_order_of_a_listing() {
+    on_each_store(|store| {
+        let keys = ["t/a-b", "t/a.csv", "t/a/1", "t/a/2", "t/a0"];
+        keys.iter().rev().chain(&["u"]).for_each(|key| store.put(key, b"").unwrap());
+        let mut streamed = Vec::new();
+        let mut visit = |mut versions: Vec<Version>| {
+            streamed.push(versions.remove(0).key);
+            Ok(())
+        };
+        store.each_history("t/", &mut visit).unwrap();
+        assert_eq!(streamed, keys);
+        let page = store.page("t/", "t/a-b", 2).unwrap();
+        assert!(page.has_more && page.versions.iter().map(|version| &version.key).eq(&keys[1..3]));
+        assert!(!store.page("t/", "t/a/1", 2).unwrap().has_more);
+    });
+}
+
+#[test]
+fn a_page_that_ends_amid_a_key_has_its_newest_versions() {
+    let store = Memory::default();
+    (1..=5).for_each(|size| store.put("a", &vec![0; size]).unwrap());
+    store.put("a.bak", b"").unwrap();
+    let sizes = |page: Page| (page.versions.iter().map(|version| version.size).collect(), page.has_more);
+    assert_eq!(sizes(store.newest("a", 2).unwrap()), (vec![4, 5], true));
+    assert_eq!(sizes(store.newest("a", 6).unwrap()), (vec![1, 2, 3, 4, 5], false));
 }

@@ -1,6 +1,7 @@
 //! An S3 bucket, or a prefix in one, as a store.
 
 mod download;
+mod listing;
 mod object;
 mod upload;
 
@@ -9,19 +10,22 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use aws_sdk_s3::Client;
-use aws_sdk_s3::types::{Delete, ObjectIdentifier, ObjectVersion};
+use aws_sdk_s3::types::{Delete, ObjectIdentifier};
 use bytes::Bytes;
-use erpipe_store::{Error, NANOS_PER_SECOND, Result, Store, Upload, Version};
+use erpipe_store::{Error, Page, Result, Store, Upload, Version, Visit};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::download::{Download, Fetch, Pin};
-use self::object::{Conditional, Object};
+use self::listing::{VersionListing, oldest_first};
+use self::object::Object;
 use crate::sdk::{CONFIG, block_on};
 
 /// The version id of an object in a bucket without versioning.
 const UNVERSIONED: &str = "null";
 /// The most that one request may name.
 const KEYS_PER_DELETE: usize = 1000;
+/// S3 copies at most 5 GB in one request, and near that size may take longer than a request is given.
+const LARGEST_COPY: u64 = 2_000_000_000;
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     // Other services that speak S3 seldom have a host name for each bucket.
@@ -51,86 +55,6 @@ impl Bucket {
     fn own_key(&self, key: Option<&str>) -> Option<String> {
         key?.strip_prefix(&self.prefix).map(str::to_owned)
     }
-
-    /// Keys, or with a delimiter the folders' prefixes.
-    fn listing(&self, prefix: &str, delimiter: Option<&str>) -> Result<Vec<String>> {
-        let object = self.object(prefix);
-        let mut keys = Vec::new();
-        let request = object
-            .client
-            .list_objects_v2()
-            .bucket(&*self.name)
-            .prefix(&*object.key)
-            .set_delimiter(delimiter.map(str::to_owned));
-        let mut pages = request.into_paginator().send();
-        while let Some(page) = block_on(pages.try_next()).map_err(|error| object.failed(error))? {
-            match delimiter {
-                None => keys.extend(page.contents().iter().filter_map(|entry| self.own_key(entry.key()))),
-                Some(_) => keys
-                    .extend(page.common_prefixes().iter().filter_map(|entry| self.own_key(entry.prefix()))),
-            }
-        }
-        Ok(keys)
-    }
-
-    fn version_listing(&self, prefix: &str, after: &str, enough: usize) -> Result<Vec<Version>> {
-        let object = self.object(prefix);
-        let mut versions = Vec::new();
-        let mut request = object.client.list_object_versions().bucket(&*self.name).prefix(&*object.key);
-        if !after.is_empty() {
-            request = request.key_marker(&*self.object(after).key);
-        }
-        loop {
-            let page = block_on(request.clone().send()).map_err(|error| object.failed(error))?;
-            for listed in page.versions() {
-                // To leave it out would be to leave a landed file unloaded, and unmissed.
-                let incomplete =
-                    || Error::unavailable(object.url(), "a version is listed without its key, size or time");
-                versions.push(self.version(listed).ok_or_else(incomplete)?);
-            }
-            if page.is_truncated() != Some(true) || versions.len() > enough {
-                oldest_first(&mut versions);
-                return Ok(versions);
-            }
-            request = request
-                .set_key_marker(page.next_key_marker)
-                .set_version_id_marker(page.next_version_id_marker);
-        }
-    }
-
-    fn version(&self, listed: &ObjectVersion) -> Option<Version> {
-        let etag = listed.e_tag().map(str::to_owned);
-        let seconds = listed.last_modified()?.secs();
-        let id = match listed.version_id().unwrap_or(UNVERSIONED) {
-            UNVERSIONED => format!("{UNVERSIONED} {seconds} {}", etag.as_deref().unwrap_or_default()),
-            id => id.to_owned(),
-        };
-        let modified = seconds * NANOS_PER_SECOND;
-        Some(Version {
-            key: self.own_key(listed.key())?,
-            id,
-            size: listed.size()?.try_into().ok()?,
-            modified,
-            arrived: modified,
-            etag,
-            is_latest: listed.is_latest().unwrap_or(true),
-        })
-    }
-}
-
-/// S3 lists a key's newest version first, and counts whole seconds.
-fn oldest_first(versions: &mut [Version]) {
-    for of_key in versions.chunk_by_mut(|one, next| one.key == next.key) {
-        of_key.reverse();
-        for index in 1..of_key.len() {
-            let (modified, arrived) = (of_key[index - 1].modified, of_key[index - 1].arrived);
-            let version = &mut of_key[index];
-            if version.modified_seconds() == modified.div_euclid(NANOS_PER_SECOND) {
-                version.modified = modified + 1;
-            }
-            version.arrived = version.modified.max(arrived + 1);
-        }
-    }
 }
 
 impl Store for Bucket {
@@ -139,11 +63,11 @@ impl Store for Bucket {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        self.listing(prefix, None)
+        self.names(prefix, None)
     }
 
     fn folders(&self, prefix: &str) -> Result<Vec<String>> {
-        let folders = self.listing(prefix, Some("/"))?;
+        let folders = self.names(prefix, Some("/"))?;
         let mut names: Vec<_> = folders
             .iter()
             .filter_map(|folder| Some(folder.strip_prefix(prefix)?.strip_suffix('/')?.to_owned()))
@@ -153,11 +77,42 @@ impl Store for Bucket {
     }
 
     fn versions(&self, prefix: &str) -> Result<Vec<Version>> {
-        self.version_listing(prefix, "", usize::MAX)
+        Ok(self.page(prefix, "", usize::MAX)?.versions)
     }
 
-    fn versions_after(&self, key: &str, enough: usize) -> Result<Vec<Version>> {
-        self.version_listing("", key, enough)
+    fn page(&self, prefix: &str, after: &str, most: usize) -> Result<Page> {
+        let mut listing = VersionListing::new(self, prefix, after);
+        let mut versions = Vec::new();
+        while listing.has_more() && versions.len() < most {
+            versions.extend(listing.next(most)?);
+        }
+        // Delete markers count for S3, so that a request may have brought more than was still wanted.
+        let has_more = listing.has_more() || versions.len() > most;
+        versions.truncate(most);
+        versions.chunk_by_mut(|one, next| one.key == next.key).for_each(oldest_first);
+        Ok(Page { versions, has_more })
+    }
+
+    fn each_key(&self, prefix: &str, visit: Visit<String>) -> Result<()> {
+        self.each_name(prefix, None, visit)
+    }
+
+    fn each_history(&self, prefix: &str, visit: Visit<Vec<Version>>) -> Result<()> {
+        let mut listing = VersionListing::new(self, prefix, "");
+        let mut of_key: Vec<Version> = Vec::new();
+        let mut hand_over = |mut versions: Vec<Version>| {
+            oldest_first(&mut versions);
+            if versions.is_empty() { Ok(()) } else { visit(versions) }
+        };
+        while listing.has_more() {
+            for version in listing.next(usize::MAX)? {
+                if of_key.last().is_some_and(|last| last.key != version.key) {
+                    hand_over(std::mem::take(&mut of_key))?;
+                }
+                of_key.push(version);
+            }
+        }
+        hand_over(of_key)
     }
 
     fn open(&self, version: &Version) -> Result<Box<dyn Read + Send>> {
@@ -182,7 +137,7 @@ impl Store for Bucket {
     fn create(&self, key: &str, body: &[u8]) -> Result<bool> {
         let object = self.object(key);
         let body = Bytes::copy_from_slice(body);
-        let outcome = object.unless_present(|| {
+        object.unless_present(|| {
             object
                 .client
                 .put_object()
@@ -191,12 +146,7 @@ impl Store for Bucket {
                 .if_none_match("*")
                 .body(body.clone().into())
                 .send()
-        })?;
-        match outcome {
-            Conditional::Written => Ok(true),
-            Conditional::KeyExists => Ok(false),
-            Conditional::TooLarge => Err(Error::unavailable(object.url(), "it is too large for one request")),
-        }
+        })
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {
@@ -218,11 +168,12 @@ impl Store for Bucket {
                 .if_none_match("*")
                 .send()
         };
-        match original.unless_present(copy)? {
-            Conditional::Written | Conditional::KeyExists => Ok(()),
-            // An export can be that large.
-            Conditional::TooLarge => self.overwrite(from, to),
-        }
+        original.unless_present(copy)?;
+        Ok(())
+    }
+
+    fn copy_of_size(&self, from: &str, to: &str, bytes: u64) -> Result<()> {
+        if bytes > LARGEST_COPY { self.overwrite(from, to) } else { self.copy(from, to) }
     }
 
     fn delete(&self, keys: &[String]) -> Result<()> {

@@ -21,14 +21,6 @@ pub(super) struct Object {
     pub key: Arc<str>,
 }
 
-/// What came of a write with `If-None-Match: *`.
-pub(super) enum Conditional {
-    Written,
-    KeyExists,
-    /// One request writes or copies at most 5 GB.
-    TooLarge,
-}
-
 impl Object {
     pub fn url(&self) -> String {
         format!("s3://{}/{}", self.bucket, self.key)
@@ -43,21 +35,20 @@ impl Object {
         }
     }
 
-    /// Sends a write with `If-None-Match: *`.
-    pub fn unless_present<T, E, F>(&self, send: impl Fn() -> F) -> Result<Conditional>
+    /// Sends a write with `If-None-Match: *`. Returns false if the key exists.
+    pub fn unless_present<T, E, F>(&self, send: impl Fn() -> F) -> Result<bool>
     where
         F: Future<Output = std::result::Result<T, SdkError<E>>>,
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
         let attempt = || {
-            let Err(error) = block_on(send()) else { return Ok(Conditional::Written) };
-            // S3 has no code of its own for this.
-            if error.message().is_some_and(|said| said.contains("larger than the maximum allowable size")) {
-                return Ok(Conditional::TooLarge);
-            }
-            match error.raw_response().map(|response| response.status().as_u16()) {
-                Some(412) => Ok(Conditional::KeyExists),
-                Some(409) => Err(AttemptError::transient(cause_of(&error))),
+            let Err(error) = block_on(send()) else { return Ok(true) };
+            // A copy can fail inside a reply with status 200.
+            match (error.raw_response().map(|response| response.status().as_u16()), error.code()) {
+                (Some(412), _) | (_, Some("PreconditionFailed")) => Ok(false),
+                (Some(409), _) | (_, Some("ConditionalRequestConflict")) => {
+                    Err(AttemptError::transient(cause_of(&error)))
+                }
                 _ => Err(self.failed(error).into()),
             }
         };

@@ -1,7 +1,7 @@
 //! The names of what the guards remember of a table's files. It holds for all generations.
 
-use super::ledger::FileTag;
 use super::path::table_state;
+use super::tag::FileTag;
 use crate::table::TableId;
 
 /// Says whose some bytes are. `claim` counts from 1, and rises when an owner has been retracted.

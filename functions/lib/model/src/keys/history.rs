@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::ledger::{FileTag, is_hash};
 use super::path::{parse_generation, table_state};
+use super::tag::{FileTag, is_hash};
 use crate::table::TableId;
 
 /// The folder of a table's schema history, and of what operators have decided for all its generations.

@@ -2,10 +2,8 @@
 //!
 //! A name says so much that one listing tells the state of every file.
 
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
-
 use super::path::{generation_name, table_state};
+use super::tag::{FileTag, KeyHash, is_hash};
 use crate::op::Counts;
 use crate::table::TableId;
 
@@ -21,54 +19,13 @@ pub fn ledger(table: &TableId, generation: u32) -> String {
 
 /// How the keys start that a ledger has on all the versions of one landing key.
 pub fn ledger_of_key(ledger: &str, key: &KeyHash) -> String {
-    let shard = key.0.get(..2).unwrap_or_default();
-    format!("{ledger}{shard}/{}.", key.0)
+    let hash = key.to_string();
+    format!("{ledger}{}/{hash}.", &hash[..2])
 }
 
-pub(super) fn is_hash(text: &str, digits: usize) -> bool {
-    text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// Stands for a landing key, which may be too long for a file's name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct KeyHash(String);
-
-impl KeyHash {
-    /// The hash of a key in landing.
-    pub fn of(key: &str) -> Self {
-        Self(format!("{:024x}", xxh3_128(key.as_bytes()) >> 32))
-    }
-}
-
-/// Stands for one landed file, which is one version of one key.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct FileTag {
-    /// The same for all versions of the key.
-    pub key: KeyHash,
-    version: String,
-}
-
-impl FileTag {
-    /// `version_id` is the store's own.
-    pub fn of(key: &str, version_id: &str) -> Self {
-        Self { key: KeyHash::of(key), version: format!("{:016x}", xxh3_64(version_id.as_bytes())) }
-    }
-
-    /// What users call it, among the versions of its key.
-    pub fn version_name(&self) -> &str {
-        &self.version
-    }
-
-    pub(super) fn spell(&self) -> String {
-        format!("{}.{}", self.key.0, self.version)
-    }
-
-    pub(super) fn parse(key: &str, version: &str) -> Option<Self> {
-        if !is_hash(key, 24) || !is_hash(version, 16) {
-            return None;
-        }
-        Some(Self { key: KeyHash(key.to_owned()), version: version.to_owned() })
-    }
+/// The same for one version.
+pub fn ledger_of_file(ledger: &str, tag: &FileTag) -> String {
+    format!("{}{}.", ledger_of_key(ledger, &tag.key), tag.version_name())
 }
 
 /// How a file was loaded. A record of format 1 does not say.
@@ -213,7 +170,7 @@ pub struct LedgerKey {
 impl LedgerKey {
     /// The key in a ledger's folder.
     pub fn within(&self, ledger: &str) -> String {
-        format!("{}{}.{}", ledger_of_key(ledger, &self.tag.key), self.tag.version, self.record.spell())
+        ledger_of_file(ledger, &self.tag) + &self.record.spell()
     }
 
     /// Reads what follows the last slash of a key. Gives `None` for a name that erpipe does not write.

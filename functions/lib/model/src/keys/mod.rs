@@ -7,16 +7,20 @@ mod guards;
 mod history;
 mod ledger;
 mod path;
+mod sweep;
+mod tag;
 mod work;
 
 pub use guards::{SnapshotSize, digest_owner, digests, snapshots};
 pub use history::{HistoryRecord, Retraction, history};
 pub use ledger::{
-    FileTag, KeyHash, LedgerKey, LedgerRecord, LoadedAs, UNPLACED_LEDGER, Withdrawal, ledger, ledger_of_key,
+    LedgerKey, LedgerRecord, LoadedAs, UNPLACED_LEDGER, Withdrawal, ledger, ledger_of_file, ledger_of_key,
 };
 pub use path::{STATE, is_table_folder, parse_table_path, table_path};
 use path::{generation_name, source_path, table_state};
-pub use work::{WORK, WorkOwner, work_of_generation, work_part};
+pub use sweep::{FORMAT_1_SWEEPS, last_landing, sweep_checkpoint, sweep_job, sweep_jobs};
+pub use tag::{FileTag, KeyHash};
+pub use work::{WORK, WorkOwner, deadline_of_try, work_of_generation, work_part};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::names::escape;
@@ -27,8 +31,6 @@ use crate::table::TableId;
 pub const READY: &str = "ready/";
 /// What the functions leave for one another.
 pub const JOBS: &str = "jobs/";
-/// How far the sweep has come, in a folder for each million seconds.
-pub const SWEEP_CHECKPOINTS: &str = "state/sweep.checkpoints/";
 /// A cache. Its version rises whenever the same dictionary files would give another definition.
 const DICTIONARY_INDEXES: &str = "state/dictionary.index/v2/";
 
@@ -128,7 +130,7 @@ pub fn database_owner(destination: &str) -> String {
     format!("{STATE}database.owners/{:016x}", xxh3_64(destination.as_bytes()))
 }
 
-/// The checkpoint of a sweep that ends at this time. Later ones sort later.
-pub fn sweep_checkpoint(time: jiff::Timestamp) -> String {
-    format!("{SWEEP_CHECKPOINTS}{:06}/{}.json", time.as_second() / 1_000_000, time.as_nanosecond())
+/// Names the file that a snapshot folder was last seen to wait for. `marker` is the folder's `_SUCCESS`.
+pub fn awaited_member(table: &TableId, marker: &KeyHash) -> String {
+    format!("{}folders/{marker}.json", table_state(table))
 }

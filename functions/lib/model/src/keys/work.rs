@@ -1,7 +1,7 @@
 //! The names of what an attempt writes before it is published.
 
-use super::ledger::FileTag;
 use super::path::{generation_name, parse_generation, parse_table_path, table_path};
+use super::tag::FileTag;
 use crate::table::TableId;
 
 /// Every attempt's output: `work/<table>/g<N>.<key hash>.<version hash>.<attempt>/<part>`.
@@ -22,6 +22,11 @@ impl WorkOwner {
     /// The folder of one attempt at the file. `attempt` is random.
     pub fn folder(&self, attempt: &str) -> String {
         format!("{}{}.{attempt}/", work_of_generation(&self.table, self.generation), self.tag.spell())
+    }
+
+    /// Stands while a function is at the file, in an invocation that ends by `deadline`. `id` is random.
+    pub fn try_marker(&self, function: &str, deadline: i64, id: &str) -> String {
+        format!("{}{deadline}.{id}", self.folder(function))
     }
 
     /// Reads a key under [`WORK`]. Gives `None` for one that erpipe does not write.
@@ -45,4 +50,9 @@ pub fn work_of_generation(table: &TableId, generation: u32) -> String {
 /// One file in an attempt's folder. They count from 1.
 pub fn work_part(folder: &str, number: usize, extension: &str) -> String {
     format!("{folder}{number}.{extension}")
+}
+
+/// The deadline in a [`WorkOwner::try_marker`], in seconds since 1970.
+pub fn deadline_of_try(key: &str) -> Option<i64> {
+    key.rsplit('/').next()?.split('.').next()?.parse().ok()
 }

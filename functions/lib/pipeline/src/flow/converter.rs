@@ -4,16 +4,25 @@ use std::sync::{Arc, OnceLock};
 
 use erpipe_engine::plan::Place;
 use erpipe_model::TableId;
+use erpipe_model::keys::FileTag;
+use erpipe_store::Version;
 use erpipe_store::record::{self, Marker};
 
+use super::crashes::count_crashes;
+use super::recent::look_back;
 use crate::clock::Budget;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::history::Generations;
 use crate::jobs::{self, Function, Notice, RebuildTurn};
 use crate::lake::Pipeline;
-use crate::landing::{LandedFile, SnapshotFolder, tag_of};
-use crate::ledger::{Commit, Entry};
+use crate::landing::{LandedFile, SnapshotFolder, newest_until, tag_of};
+use crate::ledger::{Commit, Entry, FileState, KeyEntries};
+use crate::silence::note_landing;
 use crate::steps::{self, Converted, FileReport, Mode, Outcome, Placement, Precedent, TableFile};
+
+/// Up to so many versions of a key, one listing has all that the ledger says of them.
+const FEW_VERSIONS: usize = 2;
 
 pub(super) struct Converter<'a> {
     pub pipeline: &'a Pipeline,
@@ -21,72 +30,163 @@ pub(super) struct Converter<'a> {
     pub budget: Option<Budget>,
     /// Where the file is a rebuild's.
     pub turn: Option<RebuildTurn>,
+    /// Where the notice is for a `_SUCCESS`: the file in its folder that has just been published.
+    pub member: Option<FileTag>,
+}
+
+/// The newest versions of a key, oldest first.
+struct Versions {
+    listed: Vec<Version>,
+    has_older: bool,
 }
 
 impl Converter<'_> {
     pub fn take(&self, notice: &Notice) -> Result<Vec<FileReport>> {
-        let placement = steps::place(&notice.key, &self.config)?;
-        if matches!(placement, Placement::NotData) {
-            return Ok(Vec::new());
-        }
-        let mut versions = LandedFile::from_listing(self.pipeline.landing.versions(&notice.key)?);
-        versions.retain(|landed| landed.version.key == notice.key);
-        if versions.is_empty() && !matches!(placement, Placement::SuccessMarker(_)) {
-            tracing::warn!(key = notice.key, "the object is gone, so there is nothing to load");
-        }
-
-        let take = |landed| self.take_version(&placement, landed);
-        let named = versions.iter().position(|landed| Some(&landed.version.id) == notice.version.as_ref());
-        if self.turn.is_some() {
-            return named.map(|named| take(&versions[named])).into_iter().collect();
-        }
-        let Some(named) = named else { return versions.iter().map(take).collect() };
-        // The first of equal versions stands for all, so sending a file again tries that one again.
-        let mut reports = Vec::new();
-        for landed in versions[..=named].iter().rev() {
-            let report = take(landed)?;
-            let is_repeat = report.outcome == Outcome::Repeat;
-            reports.push(report);
-            if !is_repeat {
-                break;
-            }
-        }
-        Ok(reports)
-    }
-
-    fn take_version(&self, placement: &Placement, landed: &LandedFile) -> Result<FileReport> {
-        let lake = &self.pipeline.lake;
-        let version = &landed.version;
-        match placement {
-            Placement::Data { table, place } => {
-                self.with_table_file(table, landed, |file| convert_file(&TableFile { place: *place, ..file }))
-            }
-            Placement::SuccessMarker(table) if version.is_latest => {
-                self.with_table_file(table, landed, convert_folder)
+        let Pipeline { landing, lake, .. } = self.pipeline;
+        match steps::place(&notice.key, &self.config)? {
+            Placement::NotData => Ok(Vec::new()),
+            Placement::Data { table, place } => self.take_data(notice, &table, place),
+            Placement::SuccessMarker(table) => {
+                let newest = landing.newest(&notice.key, 1)?.versions.pop();
+                newest.map(|marker| self.take_marker(&table, marker)).into_iter().collect()
             }
             Placement::Unplaced(fault) => {
-                steps::fail_unplaced(lake, version, &lake.unplaced_ledger().list_beside(version)?, fault)
-            }
-            Placement::SuccessMarker(_) | Placement::NotData => {
-                Ok(FileReport::on_version(version, None, Outcome::Nothing))
+                let Versions { listed, .. } = self.list_versions(notice)?;
+                let fail = |version: &Version| {
+                    let entries = lake.unplaced_ledger().list_file(&tag_of(version))?;
+                    steps::fail_unplaced(lake, version, &entries, &fault)
+                };
+                match position_of(notice, &listed) {
+                    Some(named) => Ok(vec![fail(&listed[named])?]),
+                    None => listed.iter().map(fail).collect(),
+                }
             }
         }
     }
 
-    /// Looks up the generation that takes a file, and what its ledger has on the file's key.
+    /// As far back as the version that a notice names, and into an earlier second. All, if it names none of them.
+    fn list_versions(&self, notice: &Notice) -> Result<Versions> {
+        let (listed, has_older) = newest_until(&*self.pipeline.landing, &notice.key, |versions| {
+            position_of(notice, versions)
+                .is_some_and(|named| versions[0].modified_seconds() < versions[named].modified_seconds())
+        })?;
+        if listed.is_empty() {
+            tracing::warn!(key = notice.key, "the object is gone, so there is nothing to load");
+        }
+        Ok(Versions { listed, has_older })
+    }
+
+    fn take_data(&self, notice: &Notice, table: &TableId, place: Place) -> Result<Vec<FileReport>> {
+        let versions = self.list_versions(notice)?;
+        if let Some(newest) = versions.listed.last().filter(|_| self.turn.is_none()) {
+            note_landing(&*self.pipeline.lake.store, &self.config, table, newest)?;
+        }
+        let take = |position| self.take_version(table, place, &versions, position);
+        match position_of(notice, &versions.listed) {
+            Some(named) => {
+                let (report, original) = take(named)?;
+                let mut reports = vec![report];
+                // The first of equal versions stands for all, so sending a file again tries that one again.
+                if let Some(original) = original.filter(|_| self.turn.is_none()) {
+                    reports.extend(self.take_data(&Notice::of(&original), table, place)?);
+                }
+                Ok(reports)
+            }
+            None if self.turn.is_some() => Ok(Vec::new()),
+            None => (0..versions.listed.len()).map(|position| Ok(take(position)?.0)).collect(),
+        }
+    }
+
+    /// If it is a repeat, this also gives the version that it repeats, unless that has ended.
+    fn take_version(
+        &self,
+        table: &TableId,
+        place: Place,
+        versions: &Versions,
+        position: usize,
+    ) -> Result<(FileReport, Option<Version>)> {
+        let nothing = FileReport::on_version(&versions.listed[position], Some(table), Outcome::Nothing);
+        let Some((generations, generation)) = self.generation_for(table)? else { return Ok((nothing, None)) };
+        let Some((landed, entries)) = self.look_up(table, &generations, generation, versions, position)?
+        else {
+            return Ok((nothing, None));
+        };
+        let mut original = None;
+        let report = self.with_table_file(table, (&generations, generation), &landed, &entries, |file| {
+            let report = convert_file(&TableFile { place, ..file }, self.budget)?;
+            if report.outcome == Outcome::Repeat {
+                let first = file.last_unrepeated();
+                original = first.filter(|first| !entries.state(&tag_of(first)).has_ended()).cloned();
+            }
+            Ok(report)
+        })?;
+        Ok((report, original))
+    }
+
+    /// A version with its key's past, in landing and in the ledger. `None` if it has gone meanwhile.
+    fn look_up(
+        &self,
+        table: &TableId,
+        generations: &Generations,
+        generation: u32,
+        versions: &Versions,
+        position: usize,
+    ) -> Result<Option<(LandedFile, KeyEntries)>> {
+        let Pipeline { landing, lake, .. } = self.pipeline;
+        let Versions { listed, has_older } = versions;
+        if self.turn.is_none()
+            && listed.len() > FEW_VERSIONS
+            && let Some(found) = look_back(lake, table, generations, &listed[..=position])?
+        {
+            return Ok(Some(found));
+        }
+        let version = &listed[position];
+        let all =
+            if *has_older { landing.newest(&version.key, usize::MAX)?.versions } else { listed.clone() };
+        let Some(landed) = LandedFile::from_listing(all).into_iter().find(|own| own.version.id == version.id)
+        else {
+            return Ok(None);
+        };
+        Ok(Some((landed, lake.ledger(table, generation).list_beside(version)?)))
+    }
+
+    fn take_marker(&self, table: &TableId, marker: Version) -> Result<FileReport> {
+        let nothing = FileReport::on_version(&marker, Some(table), Outcome::Nothing);
+        // A rebuild writes its manifests itself.
+        if !marker.is_latest || self.turn.is_some() {
+            return Ok(nothing);
+        }
+        let Some((generations, generation)) = self.generation_for(table)? else { return Ok(nothing) };
+        let entries = self.pipeline.lake.ledger(table, generation).list_beside(&marker)?;
+        let landed = LandedFile::alone(marker);
+        self.with_table_file(table, (&generations, generation), &landed, &entries, |success| {
+            if let Some(member) = &self.member
+                && steps::changes_nothing(&success, member)?
+            {
+                return Ok(nothing);
+            }
+            let folder = SnapshotFolder::list(&*self.pipeline.landing, success.version())?;
+            let marker = &TableFile { landed: &folder.marker, ..success };
+            forward(marker, steps::manifest(marker, &folder)?)
+        })
+    }
+
+    /// A table's generations, and the one that takes the file, if that is open.
+    fn generation_for(&self, table: &TableId) -> Result<Option<(Arc<Generations>, u32)>> {
+        let generations = self.pipeline.lake.history.list(table)?;
+        let generation = self.turn.as_ref().map_or(generations.live(), |turn| turn.generation);
+        Ok(generations.is_open(generation).then_some((generations, generation)))
+    }
+
     fn with_table_file(
         &self,
         table: &TableId,
+        (generations, generation): (&Generations, u32),
         landed: &LandedFile,
+        entries: &KeyEntries,
         work: impl FnOnce(TableFile) -> Result<FileReport>,
     ) -> Result<FileReport> {
         let lake = &self.pipeline.lake;
-        let nothing = FileReport::on_version(&landed.version, Some(table), Outcome::Nothing);
-        let generations = lake.history.list(table)?;
-        let generation = self.turn.as_ref().map_or(generations.live(), |turn| turn.generation);
-        if !generations.is_open(generation) {
-            return Ok(nothing);
-        }
         // A first file pins the types, and `ionapi` writes the catalog entry only just before it.
         let config =
             if generations.version(generation) == 0 { lake.config.reread()? } else { self.config.clone() };
@@ -96,10 +196,10 @@ impl Converter<'_> {
             mode: Mode::Function(self.budget),
             landed,
             table,
-            generations: &generations,
+            generations,
             generation,
             place: Place::InFolder,
-            entries: &lake.ledger(table, generation).list_beside(&landed.version)?,
+            entries,
             precedent: Precedent::NONE,
             arrivals: &OnceLock::new(),
             slot: None,
@@ -107,27 +207,40 @@ impl Converter<'_> {
         });
         if let (Err(Error::OutOfTurn), Some(turn)) = (&report, &self.turn) {
             record::create(&*lake.store, &turn.deferral(table, tag_of(&landed.version)), &Marker {})?;
-            return Ok(nothing);
+            return Ok(FileReport::on_version(&landed.version, Some(table), Outcome::Nothing));
         }
         report
     }
 }
 
-fn convert_file(file: &TableFile) -> Result<FileReport> {
-    // Saying so again lets `take` go back to the version that it repeats.
-    if file.entries.get(&file.tag()).is_some_and(Entry::is_repeat) {
-        return Ok(file.report(Outcome::Repeat));
-    }
-    let converted = steps::convert(file)?;
-    forward(file, converted)
+fn position_of(notice: &Notice, versions: &[Version]) -> Option<usize> {
+    versions.iter().position(|version| Some(&version.id) == notice.version.as_ref())
 }
 
-fn convert_folder(success: TableFile) -> Result<FileReport> {
-    let listed = success.pipeline.landing.versions(SnapshotFolder::prefix(success.version()))?;
-    let folder = SnapshotFolder::new(success.version(), listed.iter());
-    let marker = &TableFile { landed: &folder.marker, ..success };
-    let converted = steps::manifest(marker, &folder)?;
-    forward(marker, converted)
+fn convert_file(file: &TableFile, budget: Option<Budget>) -> Result<FileReport> {
+    let tag = file.tag();
+    // Saying so again lets the caller go back to the version that it repeats.
+    if file.entries.get(&tag).is_some_and(Entry::is_repeat) {
+        return Ok(file.report(Outcome::Repeat));
+    }
+    let convert = || forward(file, steps::convert(file)?);
+    if !matches!(file.entries.state(&tag), FileState::New | FileState::Failed) {
+        return convert();
+    }
+    let subject = Commit {
+        size: file.version().size,
+        arrived: file.version().arrived,
+        landed_at: file.version().modified_seconds(),
+        ..Commit::void(file.work_owner(), &file.version().key)
+    };
+    count_crashes(
+        &file.pipeline.lake,
+        Function::Convert,
+        &subject,
+        file.version().arrived_seconds(),
+        budget,
+        convert,
+    )
 }
 
 /// Leaves a converted file to whichever function is next.

@@ -7,20 +7,23 @@
 //! snowpipe    publish
 //! ```
 
+use erpipe_model::TableId;
 use erpipe_model::landing::markers_around;
 use erpipe_store::{Store, record};
 
 use super::converter::{Converter, forward_to_snowpipe};
+use super::crashes::count_crashes;
 use crate::clock::Budget;
 use crate::error::Result;
 use crate::jobs::{self, ConvertJob, Draft, Function, Notice};
 use crate::lake::Pipeline;
 use crate::ledger::Commit;
-use crate::steps::{self, Attempt, FileReport, Publisher};
+use crate::steps::{self, Attempt, FileReport, Outcome, Placement, Publisher};
 
 /// What `convert` does when it hears of a landed object.
 pub fn on_landed(pipeline: &Pipeline, notice: &Notice, budget: Option<Budget>) -> Result<Vec<FileReport>> {
-    Converter { pipeline, config: pipeline.lake.config.current()?, budget, turn: None }.take(notice)
+    Converter { pipeline, config: pipeline.lake.config.current()?, budget, turn: None, member: None }
+        .take(notice)
 }
 
 /// What a function does with one of its job files. A job that is gone has been done.
@@ -34,7 +37,7 @@ pub fn on_job(
     let mut used_up = vec![key.to_owned()];
     let reports = match function {
         Function::Convert => {
-            let Some(ConvertJob { notice, rebuild }) = record::find(store, key)? else {
+            let Some(ConvertJob { notice, rebuild, member }) = record::find(store, key)? else {
                 return Ok(Vec::new());
             };
             // A rebuild often follows a change of the settings within seconds.
@@ -43,13 +46,15 @@ pub fn on_job(
             } else {
                 pipeline.lake.config.current()
             };
-            Converter { pipeline, config: config?, budget, turn: rebuild }.take(&notice)?
+            Converter { pipeline, config: config?, budget, turn: rebuild, member }.take(&notice)?
         }
         Function::Translate | Function::Partition => {
             let Some(draft) = record::find::<Draft>(store, key)? else { return Ok(Vec::new()) };
             used_up.extend(draft.commit.work());
             let step = if function == Function::Translate { steps::translate } else { steps::partition };
-            Vec::from_iter(rewrite(pipeline, draft, step)?)
+            let file = &draft.commit;
+            let work = || rewrite(pipeline, &draft, step);
+            vec![count_crashes(&pipeline.lake, function, file, file.converted_at, budget, work)?]
         }
         Function::Snowpipe => {
             let Some(commit) = record::find::<Commit>(store, key)? else { return Ok(Vec::new()) };
@@ -63,26 +68,47 @@ pub fn on_job(
     Ok(reports)
 }
 
-/// Runs `translate` or `partition`, and commits what it wrote. Gives nothing where its input is gone,
+/// The table that a landed key belongs to, as far as can be told. It is for saying what is held up.
+pub fn table_of_key(pipeline: &Pipeline, key: &str) -> Option<TableId> {
+    match steps::place(key, &*pipeline.lake.config.current().ok()?).ok()? {
+        Placement::Data { table, .. } | Placement::SuccessMarker(table) => Some(table),
+        Placement::NotData | Placement::Unplaced(_) => None,
+    }
+}
+
+/// The same for one of a function's job files.
+pub fn table_of_job(pipeline: &Pipeline, function: Function, key: &str) -> Option<TableId> {
+    let store = &*pipeline.lake.store;
+    match function {
+        Function::Convert => table_of_key(pipeline, &record::read::<Notice>(store, key).ok()?.key),
+        Function::Translate | Function::Partition => {
+            Some(record::read::<Draft>(store, key).ok()?.commit.table)
+        }
+        Function::Snowpipe => Some(record::read::<Commit>(store, key).ok()?.table),
+    }
+}
+
+/// Runs `translate` or `partition`, and commits what it wrote. Does nothing where its input is gone,
 /// as it is once another delivery of the job has done the step.
 fn rewrite(
     pipeline: &Pipeline,
-    draft: Draft,
+    draft: &Draft,
     step: fn(&dyn Store, &Draft, &mut Attempt) -> Result<()>,
-) -> Result<Option<FileReport>> {
+) -> Result<FileReport> {
     let store = &*pipeline.lake.store;
     let mut attempt = Attempt::new(store, &draft.commit.owner());
-    if let Err(error) = step(store, &draft, &mut attempt) {
+    if let Err(error) = step(store, draft, &mut attempt) {
         attempt.discard();
         for key in draft.commit.work() {
             if !store.list(&key)?.contains(&key) {
-                return Ok(None);
+                return Ok(FileReport::on_commit(&draft.commit, Outcome::Nothing));
             }
         }
         return Err(error);
     }
-    let commit = steps::commit(&pipeline.lake, &Commit { parts: attempt.into_parts(), ..draft.commit })?;
-    Ok(Some(forward_to_snowpipe(pipeline, &commit)?))
+    let commit =
+        steps::commit(&pipeline.lake, &Commit { parts: attempt.into_parts(), ..draft.commit.clone() })?;
+    forward_to_snowpipe(pipeline, &commit)
 }
 
 /// Tells `convert` that the snapshot folders around a published file may now be whole.
@@ -95,7 +121,9 @@ fn notify_folders(pipeline: &Pipeline, commit: &Commit) -> Result<()> {
     }
     for key in markers_around(&commit.key) {
         if !pipeline.landing.list(&key)?.is_empty() {
-            jobs::send(&*pipeline.lake.store, Function::Convert, &Notice { key, version: None })?;
+            let notice = Notice { key, version: None };
+            let job = ConvertJob { notice, rebuild: None, member: Some(commit.tag) };
+            jobs::send(&*pipeline.lake.store, Function::Convert, &job)?;
         }
     }
     Ok(())

@@ -61,6 +61,17 @@ impl Generations {
         Some(self.switched_to.range(..live).next_back().copied().unwrap_or(1))
     }
 
+    /// Those whose verdicts on a file bear on one generation's, the live one first.
+    pub(crate) fn others(&self, own: u32) -> impl Iterator<Item = u32> {
+        let all = [self.live()].into_iter().chain(self.unfinished()).chain(self.previous());
+        all.filter(move |&generation| generation != own)
+    }
+
+    /// Rises whenever a switch or an operator may have changed what is due for a file that had ended.
+    pub(crate) fn turns(&self) -> usize {
+        self.switched_to.len() + self.retractions.len() + self.reload_calls.len()
+    }
+
     /// Whether the views and the exports have followed the last switch.
     pub(crate) fn is_settled(&self) -> bool {
         self.live() == 1 || self.has(&HistoryRecord::Settled(self.live()))

@@ -1,6 +1,7 @@
 //! Each table's schema history: its generations, their versions, and which one the views show.
 
 mod generations;
+mod stored;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use erpipe_store::record::{self, Marker};
 pub use generations::Generations;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use stored::{StoredSchema, base_of};
 
 use crate::error::Result;
 
@@ -98,10 +100,8 @@ impl History {
     /// The newest version that a listing knows of one generation.
     pub fn schema(&self, table: &TableId, listed: &Generations, generation: u32) -> Result<SchemaVersion> {
         let number = listed.version(generation);
-        if let Some(known) = self.schemas.lock().get(&(table.clone(), generation))
-            && known.number == number
-        {
-            return Ok(known.clone());
+        if let Some(known) = self.remembered(table, generation, number) {
+            return Ok(known);
         }
         let schema = if number == 0 { Schema::default() } else { self.read(table, generation, number)? };
         Ok(self.remember_schema(table, generation, number, schema))
@@ -125,7 +125,25 @@ impl History {
 
     /// One version of a generation's schema.
     pub fn read(&self, table: &TableId, generation: u32, version: u32) -> Result<Schema> {
-        Ok(record::read(&*self.store, &HistoryRecord::Schema { generation, version }.key(table))?)
+        if let Some(known) = self.remembered(table, generation, version) {
+            return Ok((*known.schema).clone());
+        }
+        let key = HistoryRecord::Schema { generation, version }.key(table);
+        let stored: StoredSchema = record::read(&*self.store, &key)?;
+        let damaged = || erpipe_store::Error::Damaged {
+            place: self.store.url(&key),
+            cause: "it does not fit the version that it builds on".to_owned(),
+        };
+        let base = match stored.base {
+            None => Schema::default(),
+            Some(base) if base < version => self.read(table, generation, base)?,
+            Some(_) => return Err(damaged().into()),
+        };
+        Ok(stored.onto(base).ok_or_else(damaged)?)
+    }
+
+    fn remembered(&self, table: &TableId, generation: u32, number: u32) -> Option<SchemaVersion> {
+        self.schemas.lock().get(&(table.clone(), generation)).filter(|known| known.number == number).cloned()
     }
 
     /// Makes `schema` the version after `base`, unless it is no different. Returns its number, or
@@ -141,7 +159,11 @@ impl History {
         }
         let generation = base.generation;
         let version = base.number + 1;
-        if !self.create(table, HistoryRecord::Schema { generation, version }, schema)? {
+        let stored = match base_of(version) {
+            Some(number) => StoredSchema::against(schema, number, &self.read(table, generation, number)?),
+            None => StoredSchema::whole(schema),
+        };
+        if !self.create(table, HistoryRecord::Schema { generation, version }, &stored)? {
             // There may be more than that one, and the caller starts again from the last.
             self.list(table)?;
             return Ok(None);

@@ -80,7 +80,7 @@ pub(crate) struct Prefix {
 
 /// Hashes what is read through it, so that a file is read only once.
 pub struct Digesting<'a> {
-    source: Box<dyn Read + Send>,
+    source: Box<dyn Read + Send + 'a>,
     hasher: Xxh3,
     on_read: &'a (dyn Fn(u64) + Sync),
     position: u64,
@@ -91,7 +91,7 @@ pub struct Digesting<'a> {
 
 impl<'a> Digesting<'a> {
     /// `on_read` hears the length of each read.
-    pub fn new(source: Box<dyn Read + Send>, on_read: &'a (dyn Fn(u64) + Sync)) -> Self {
+    pub fn new(source: Box<dyn Read + Send + 'a>, on_read: &'a (dyn Fn(u64) + Sync)) -> Self {
         Self { source, hasher: Xxh3::new(), on_read, position: 0, stops: Vec::new(), prefixes: Vec::new() }
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct LandedFile {
     overwritten: Arc<[Version]>,
     /// How many of them came before it.
     position: usize,
+    /// Whether those are only the ones that bear on it, and the key has further versions.
+    pub is_abridged: bool,
 }
 
 impl LandedFile {
@@ -32,7 +34,12 @@ impl LandedFile {
             let overwritten =
                 if of_key.len() > 1 { of_key[..of_key.len() - 1].into() } else { Arc::default() };
             for (position, version) in of_key.into_iter().enumerate() {
-                files.push(Self { version, overwritten: Arc::clone(&overwritten), position });
+                files.push(Self {
+                    version,
+                    overwritten: Arc::clone(&overwritten),
+                    position,
+                    is_abridged: false,
+                });
             }
         }
         files
@@ -40,7 +47,12 @@ impl LandedFile {
 
     /// A version of whose key the store has no other.
     pub fn alone(version: Version) -> Self {
-        Self { version, overwritten: Arc::default(), position: 0 }
+        Self { version, overwritten: Arc::default(), position: 0, is_abridged: false }
+    }
+
+    /// A version with those before it that bear on it, oldest first.
+    pub fn abridged(version: Version, earlier: Vec<Version>) -> Self {
+        Self { version, position: earlier.len(), overwritten: earlier.into(), is_abridged: true }
     }
 
     /// The versions before it, oldest first.

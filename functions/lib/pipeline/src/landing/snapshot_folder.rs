@@ -1,10 +1,12 @@
 //! A folder with `_SUCCESS`, whose files together are the whole table.
 
 use erpipe_model::landing::{SUCCESS_MARKER, is_data};
-use erpipe_store::Version;
+use erpipe_store::{Store, Version};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::file::LandedFile;
+use super::listing::{Skipped, versions_without};
+use crate::error::Result;
 
 pub(crate) struct SnapshotFolder {
     /// Stands for `_SUCCESS` together with exactly these files. Uploads do not keep their order, so
@@ -17,6 +19,11 @@ impl SnapshotFolder {
     /// The folder that a `_SUCCESS` is in.
     pub fn prefix(marker: &Version) -> &str {
         marker.key.strip_suffix(SUCCESS_MARKER).unwrap_or(&marker.key)
+    }
+
+    /// The folder as it is now.
+    pub fn list(landing: &dyn Store, marker: &Version) -> Result<Self> {
+        Ok(Self::new(marker, versions_without(landing, Self::prefix(marker), Skipped::Nothing)?.iter()))
     }
 
     /// `versions` holds at least those in the folder.

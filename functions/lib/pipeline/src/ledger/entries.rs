@@ -24,6 +24,13 @@ pub(crate) enum FileState {
     Withdrawn,
 }
 
+impl FileState {
+    /// Whether nothing more is to be done with the file.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Waived | Self::Withdrawn)
+    }
+}
+
 /// A file's end with its bytes accounted for: it was loaded, or skipped as a repeat.
 #[derive(Clone, Debug)]
 pub(crate) struct Completion {
@@ -139,6 +146,15 @@ impl Entry {
 pub(crate) struct KeyEntries(BTreeMap<FileTag, Entry>);
 
 impl KeyEntries {
+    pub(super) fn add(&mut self, LedgerKey { tag, record }: LedgerKey) {
+        self.0.entry(tag).or_default().add(record);
+    }
+
+    /// Takes in what was listed of further versions.
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn get(&self, tag: &FileTag) -> Option<&Entry> {
         self.0.get(tag)
     }
@@ -224,9 +240,12 @@ impl KeyEntries {
 pub(crate) struct Entries(HashMap<KeyHash, KeyEntries>);
 
 impl Entries {
-    pub(super) fn add(&mut self, LedgerKey { tag, record }: LedgerKey) {
-        let of_key = self.0.entry(tag.key.clone()).or_default();
-        of_key.0.entry(tag).or_default().add(record);
+    pub(super) fn add(&mut self, listed: LedgerKey) {
+        self.0.entry(listed.tag.key).or_default().add(listed);
+    }
+
+    pub(super) fn merge(&mut self, key: KeyHash, entries: KeyEntries) {
+        self.0.entry(key).or_default().merge(entries);
     }
 
     /// Puts a newer listing of one key in place of the old one.

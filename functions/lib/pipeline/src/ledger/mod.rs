@@ -3,6 +3,8 @@
 mod commit;
 mod entries;
 
+use std::collections::BTreeSet;
+
 pub(crate) use commit::{Commit, Part};
 use entries::FailureName;
 pub(crate) use entries::{Completion, Entries, Entry, FileState, KeyEntries};
@@ -14,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
-use crate::landing::tag_of;
+use crate::landing::{Skipped, tag_of, versions_without};
 
-/// One request lists 1,000 records, and a loaded file has two.
-const FILES_PER_LISTING: usize = 500;
+/// What one request lists.
+const RECORDS_PER_LISTING: usize = 1000;
 
 /// The body of a `failed` record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +30,15 @@ pub(crate) struct Failure {
     /// Whether it is only held by a guard, so that it can be accepted.
     #[serde(default)]
     pub is_held: bool,
+}
+
+/// The body of a `skipped` record.
+#[derive(Serialize, Deserialize)]
+struct Repeat {
+    key: String,
+    /// Spares the next repeat the way back. Format 1 lacks it, as does a store without versions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    original: Option<Version>,
 }
 
 /// The body of a record whose name says what erpipe needs. It is for people.
@@ -57,6 +68,53 @@ impl<'a> Ledger<'a> {
         self.list(&self.folder)
     }
 
+    /// Goes through the whole ledger, with one key's entries in memory at a time.
+    pub fn each_key(&self, mut visit: impl FnMut(KeyHash, KeyEntries)) -> Result<()> {
+        let mut current: Option<(KeyHash, KeyEntries)> = None;
+        self.store.each_key(&self.folder, &mut |key| {
+            let Some(parsed) = self.parse(&key)? else { return Ok(()) };
+            if let Some((key, entries)) = current.take_if(|(key, _)| *key != parsed.tag.key) {
+                visit(key, entries);
+            }
+            current.get_or_insert_with(|| (parsed.tag.key, KeyEntries::default())).1.add(parsed);
+            Ok(())
+        })?;
+        if let Some((key, entries)) = current {
+            visit(key, entries);
+        }
+        Ok(())
+    }
+
+    /// The entries of the keys that pass a test.
+    pub fn list_where(&self, is_wanted: impl Fn(&KeyHash, &KeyEntries) -> bool) -> Result<Entries> {
+        let mut wanted = Entries::default();
+        self.each_key(|key, entries| {
+            if is_wanted(&key, &entries) {
+                wanted.replace(key, entries);
+            }
+        })?;
+        Ok(wanted)
+    }
+
+    /// The whole ledger, if one request lists it.
+    pub fn list_if_short(&self) -> Result<Option<Entries>> {
+        let page = self.store.page(&self.folder, "", RECORDS_PER_LISTING)?;
+        if page.has_more {
+            return Ok(None);
+        }
+        let mut entries = Entries::default();
+        self.add_listed(&mut entries, &page.versions)?;
+        Ok(Some(entries))
+    }
+
+    /// All but the entries of one key, which cost no request however many they are.
+    pub fn list_without(&self, key: &KeyHash) -> Result<Entries> {
+        let own = keys::ledger_of_key(&self.folder, key);
+        let mut entries = Entries::default();
+        self.add_listed(&mut entries, &versions_without(self.store, &self.folder, Skipped::Prefix(&own))?)?;
+        Ok(entries)
+    }
+
     pub fn list_key(&self, key: &KeyHash) -> Result<KeyEntries> {
         Ok(self.list(&keys::ledger_of_key(&self.folder, key))?.into_key(key))
     }
@@ -66,26 +124,66 @@ impl<'a> Ledger<'a> {
         self.list_key(&KeyHash::of(&version.key))
     }
 
-    /// The entries of at least these keys, by whichever way takes fewer requests in a table of so many files.
-    pub fn list_keys(&self, keys: &[KeyHash], files: usize) -> Result<Entries> {
-        if keys.len() > 1 + files / FILES_PER_LISTING {
-            return self.list_all();
+    /// The entry of one version alone. That tells its state, except that a corrected file shows as failed.
+    pub fn list_file(&self, tag: &FileTag) -> Result<KeyEntries> {
+        Ok(self.list(&keys::ledger_of_file(&self.folder, tag))?.into_key(&tag.key))
+    }
+
+    /// Enough to tell the states of some files, in requests that do not grow with the ledger.
+    pub fn list_files(&self, tags: &[FileTag]) -> Result<Entries> {
+        let mut entries = Entries::default();
+        let mut failed_keys = BTreeSet::new();
+        for (tag, own) in tags.iter().zip(parallel::requests(tags, |tag| self.list_file(tag))?) {
+            if own.has_failure() {
+                failed_keys.insert(tag.key);
+            }
+            entries.merge(tag.key, own);
+        }
+        self.add_keys(&mut entries, &Vec::from_iter(failed_keys))?;
+        Ok(entries)
+    }
+
+    /// The entries of these keys, by whichever way takes fewer requests in a table of so many files.
+    pub fn list_keys(&self, keys: &BTreeSet<KeyHash>, files: usize) -> Result<Entries> {
+        // A loaded file has two records.
+        if keys.len() > 1 + 2 * files / RECORDS_PER_LISTING {
+            return self.list_where(|key, _| keys.contains(key));
         }
         let mut entries = Entries::default();
-        for (key, listed) in keys.iter().zip(parallel::requests(keys, |key| self.list_key(key))?) {
-            entries.replace(key.clone(), listed);
-        }
+        self.add_keys(&mut entries, &Vec::from_iter(keys.iter().copied()))?;
         Ok(entries)
+    }
+
+    /// Puts all that the ledger has on some keys in place of what `entries` has.
+    pub fn add_keys(&self, entries: &mut Entries, keys: &[KeyHash]) -> Result<()> {
+        for (key, listed) in keys.iter().zip(parallel::requests(keys, |key| self.list_key(key))?) {
+            entries.replace(*key, listed);
+        }
+        Ok(())
     }
 
     fn list(&self, prefix: &str) -> Result<Entries> {
         let mut entries = Entries::default();
-        for key in self.store.list(prefix)? {
-            if let Some(parsed) = record::require_name(self.store, &key, LedgerKey::parse(file_name(&key)))? {
+        self.store.each_key(prefix, &mut |key| {
+            if let Some(parsed) = self.parse(&key)? {
+                entries.add(parsed);
+            }
+            Ok(())
+        })?;
+        Ok(entries)
+    }
+
+    fn add_listed(&self, entries: &mut Entries, records: &[Version]) -> Result<()> {
+        for listed in records.iter().filter(|listed| listed.is_latest) {
+            if let Some(parsed) = self.parse(&listed.key)? {
                 entries.add(parsed);
             }
         }
-        Ok(entries)
+        Ok(())
+    }
+
+    fn parse(&self, key: &str) -> erpipe_store::Result<Option<LedgerKey>> {
+        record::require_name(self.store, key, LedgerKey::parse(file_name(key)))
     }
 
     fn key(&self, tag: &FileTag, record: LedgerRecord) -> String {
@@ -123,11 +221,24 @@ impl<'a> Ledger<'a> {
     }
 
     /// Records that a version repeats the one before. `digest` is `None` if it was not read.
-    pub fn mark_skipped(&self, version: &Version, digest: Option<String>) -> Result<()> {
+    pub fn mark_skipped(
+        &self,
+        version: &Version,
+        digest: Option<String>,
+        original: Option<&Version>,
+    ) -> Result<()> {
         let skipped =
             LedgerRecord::Skipped { arrived: version.arrived, landed_at: version.modified_seconds(), digest };
-        self.create(&tag_of(version), skipped, &Note { key: &version.key, reason: "" })?;
+        let repeat = Repeat { key: version.key.clone(), original: original.cloned() };
+        self.create(&tag_of(version), skipped, &repeat)?;
         Ok(())
+    }
+
+    /// The first of the equal versions that a repeat follows, if its record says.
+    pub fn read_original(&self, tag: &FileTag, entry: &Entry) -> Result<Option<Version>> {
+        let Some(Completion { landed_at, digest, .. }) = entry.completion.clone() else { return Ok(None) };
+        let key = self.key(tag, LedgerRecord::Skipped { arrived: entry.arrived, landed_at, digest });
+        Ok(record::find::<Repeat>(self.store, &key)?.and_then(|repeat| repeat.original))
     }
 
     /// Records a failure, unless it is the same as the last among the key's `entries`.
@@ -138,20 +249,30 @@ impl<'a> Ledger<'a> {
         message: &str,
         is_held: bool,
     ) -> Result<()> {
-        let tag = tag_of(version);
-        let message_hash = xxh3_64(message.as_bytes());
-        let last = entries.get(&tag).and_then(|entry| entry.last_failure);
-        if last.is_some_and(|last| last.message_hash == message_hash) {
-            return Ok(());
-        }
-        let number = last.map_or(1, |last| last.number + 1);
         let failure = Failure {
             key: version.key.clone(),
             landed_at: version.modified_seconds(),
             message: message.to_owned(),
             is_held,
         };
-        self.create(&tag, LedgerRecord::Failed { arrived: version.arrived, number, message_hash }, &failure)?;
+        self.add_failure(tag_of(version), version.arrived, entries, &failure)
+    }
+
+    /// The same for a file that is known by its tag.
+    pub fn add_failure(
+        &self,
+        tag: FileTag,
+        arrived: i64,
+        entries: &KeyEntries,
+        failure: &Failure,
+    ) -> Result<()> {
+        let message_hash = xxh3_64(failure.message.as_bytes());
+        let last = entries.get(&tag).and_then(|entry| entry.last_failure);
+        if last.is_some_and(|last| last.message_hash == message_hash) {
+            return Ok(());
+        }
+        let number = last.map_or(1, |last| last.number + 1);
+        self.create(&tag, LedgerRecord::Failed { arrived, number, message_hash }, failure)?;
         Ok(())
     }
 

@@ -1,22 +1,22 @@
 //! Compares, file by file, the rows that landed with those in `ready/` and in the warehouse.
 
-use std::collections::HashMap;
 use std::fmt;
 
-use erpipe_model::keys::{self, FileTag};
+use erpipe_model::keys::FileTag;
 use erpipe_model::landing::file_name;
 use erpipe_model::{SetAside, TableId};
-use erpipe_store::{Store, parallel};
+use erpipe_store::parallel;
 use serde::Serialize;
 
+use super::ready::ReadyParts;
 use crate::clock::now;
 use crate::error::Result;
-use crate::ledger::{Commit, Entries, FileState};
+use crate::ledger::{Commit, FileState, KeyEntries};
 use crate::steps::{Publisher, remove_rows};
 use crate::warehouse::Loaded;
 
-/// For more files, listing the whole folder is cheaper than asking for each part.
-const FEW_FILES: usize = 100;
+/// How many files are audited at a time, which bounds the memory.
+const BATCH: usize = 20_000;
 
 /// Whether an audit also loads what the warehouse lacks, and removes what it should not have.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,9 +56,6 @@ pub struct Audit {
     pub(super) tag: FileTag,
     #[serde(skip)]
     pub(super) schema_version: u32,
-    /// Their keys in `ready/`.
-    #[serde(skip)]
-    pub(super) parts: Vec<String>,
     #[serde(skip)]
     warehouse: &'static str,
 }
@@ -93,50 +90,47 @@ impl fmt::Display for Audit {
     }
 }
 
-/// Audits every loaded file of a generation.
-pub fn audit_table(publisher: Publisher, table: &TableId, generation: u32, mend: Mend) -> Result<Vec<Audit>> {
-    let entries = publisher.lake.ledger(table, generation).list_all()?;
-    let tags: Vec<_> = entries.iter().map(|(tag, _)| tag.clone()).collect();
-    audit_files(publisher, table, generation, &entries, &tags, mend)
+/// A file that has a commit and has ended, so that its rows can be counted.
+#[derive(Clone, Copy)]
+pub(super) struct EndedFile {
+    pub tag: FileTag,
+    /// `None` if it was withdrawn before it was published.
+    landed_at: Option<i64>,
+    is_withdrawn: bool,
 }
 
-/// Audits those of some files that have loaded. A withdrawn one is listed only if rows of it are left.
-pub(super) fn audit_files(
+impl EndedFile {
+    pub fn of(entries: &KeyEntries, tag: &FileTag) -> Option<Self> {
+        let entry = entries.get(tag).filter(|entry| entry.has_commit)?;
+        let is_withdrawn = match entries.state(tag) {
+            FileState::Done => false,
+            FileState::Withdrawn => true,
+            FileState::New | FileState::Failed | FileState::Committed | FileState::Waived => return None,
+        };
+        Some(Self { tag: *tag, landed_at: entry.load().map(|load| load.landed_at), is_withdrawn })
+    }
+}
+
+/// Audits every loaded file of a generation, and hands each audit over in landing order.
+pub fn audit_table(
     publisher: Publisher,
     table: &TableId,
     generation: u32,
-    entries: &Entries,
-    tags: &[FileTag],
     mend: Mend,
-) -> Result<Vec<Audit>> {
+    visit: &mut dyn FnMut(Audit),
+) -> Result<()> {
     let auditor = Auditor { publisher, table, generation, mend };
-    let state = |tag: &FileTag| entries.of_key(&tag.key).state(tag);
-    let has_ended = |tag: &&FileTag| {
-        entries.get(tag).is_some_and(|entry| entry.has_commit)
-            && matches!(state(tag), FileState::Done | FileState::Withdrawn)
-    };
-    let commits = auditor.read_commits(&tags.iter().filter(has_ended).collect::<Vec<_>>())?;
-    let prefixes = if commits.len() > FEW_FILES {
-        vec![keys::ready(table, generation)]
-    } else {
-        commits.iter().flat_map(Commit::ready_parts).map(|(_, key)| key).collect()
-    };
-    let sizes = sizes_under(&*publisher.lake.store, &prefixes)?;
-    let mut files = Vec::with_capacity(commits.len());
-    for commit in commits {
-        let is_withdrawn = state(&commit.tag) == FileState::Withdrawn;
-        files.push(PublishedFile::of(commit, is_withdrawn, &sizes));
-    }
-    let loaded = auditor.count_and_mend(&mut files)?;
-    let audits = files.into_iter().map(|file| auditor.report(file, loaded.as_ref()));
-    Ok(audits.filter(|audit| !audit.is_withdrawn || !audit.is_whole()).collect())
+    auditor.audit_many(auditor.ended_files()?, visit)?;
+    Ok(())
 }
 
-struct Auditor<'a> {
-    publisher: Publisher<'a>,
-    table: &'a TableId,
-    generation: u32,
-    mend: Mend,
+/// Audits the files of one generation. A withdrawn one is listed only if rows of it are left.
+#[derive(Clone, Copy)]
+pub(super) struct Auditor<'a> {
+    pub publisher: Publisher<'a>,
+    pub table: &'a TableId,
+    pub generation: u32,
+    pub mend: Mend,
 }
 
 /// A loaded file, and which of its Parquet parts are in `ready/`.
@@ -155,13 +149,54 @@ struct PublishedPart {
 }
 
 impl Auditor<'_> {
+    /// All that the ledger has.
+    pub fn ended_files(&self) -> Result<Vec<EndedFile>> {
+        let mut files = Vec::new();
+        self.publisher.lake.ledger(self.table, self.generation).each_key(|_, entries| {
+            files.extend(entries.iter().filter_map(|(tag, _)| EndedFile::of(&entries, tag)));
+        })?;
+        Ok(files)
+    }
+
+    /// For much of a table. It lists all the parts, and returns them with those of these files claimed.
+    pub fn audit_many(&self, mut files: Vec<EndedFile>, visit: &mut dyn FnMut(Audit)) -> Result<ReadyParts> {
+        let mut ready = ReadyParts::of_generation(&*self.publisher.lake.store, self.table, self.generation)?;
+        // The warehouse is asked by landing time.
+        files.sort_unstable_by_key(|file| file.landed_at);
+        for batch in files.chunks(BATCH) {
+            let commits = self.read_commits(batch)?;
+            self.audit(commits, &mut ready)?.into_iter().for_each(&mut *visit);
+        }
+        Ok(ready)
+    }
+
+    /// In requests that do not grow with the table.
+    pub fn audit_few(&self, files: &[EndedFile]) -> Result<Vec<Audit>> {
+        let commits = self.read_commits(files)?;
+        let parts = commits.iter().flat_map(|(commit, _)| commit.ready_parts());
+        let keys: Vec<_> = parts.map(|(_, key)| key).collect();
+        let mut ready = ReadyParts::of_keys(&*self.publisher.lake.store, &keys)?;
+        self.audit(commits, &mut ready)
+    }
+
     /// Those of the files that have parts or have set something aside, in landing order.
-    fn read_commits(&self, tags: &[&FileTag]) -> Result<Vec<Commit>> {
+    fn read_commits(&self, files: &[EndedFile]) -> Result<Vec<(Commit, EndedFile)>> {
         let ledger = self.publisher.lake.ledger(self.table, self.generation);
-        let mut commits = parallel::requests(tags, |tag| ledger.read_commit(tag))?;
-        commits.retain(|commit| !commit.parts.is_empty() || !commit.set_aside.is_empty());
-        commits.sort_by(|one, other| (one.landed_at, &one.key).cmp(&(other.landed_at, &other.key)));
+        let mut commits =
+            parallel::requests(files, |file| -> Result<_> { Ok((ledger.read_commit(&file.tag)?, *file)) })?;
+        commits.retain(|(commit, _)| !commit.parts.is_empty() || !commit.set_aside.is_empty());
+        commits.sort_by(|(one, _), (other, _)| (one.landed_at, &one.key).cmp(&(other.landed_at, &other.key)));
         Ok(commits)
+    }
+
+    fn audit(&self, commits: Vec<(Commit, EndedFile)>, ready: &mut ReadyParts) -> Result<Vec<Audit>> {
+        let mut files = Vec::with_capacity(commits.len());
+        for (commit, file) in commits {
+            files.push(PublishedFile::of(commit, file.is_withdrawn, ready));
+        }
+        let loaded = self.count_and_mend(&mut files)?;
+        let audits = files.into_iter().map(|file| self.report(file, loaded.as_ref()));
+        Ok(audits.filter(|audit| !audit.is_withdrawn || !audit.is_whole()).collect())
     }
 
     /// What the warehouse has of the files in the end. `None` for a tenant without one.
@@ -169,12 +204,12 @@ impl Auditor<'_> {
         let Self { publisher, table, generation, mend } = *self;
         // A table whose files have no rows is not in the warehouse.
         let Some(first) = files.iter().find(|file| !file.parts.is_empty()) else { return Ok(None) };
-        let since = first.commit.landed_at;
+        let landed = first.commit.landed_at..=files.last().unwrap_or(first).commit.landed_at;
         let Some(tenant) = publisher.served(table)? else {
             self.remove_withdrawn(files, &Loaded::default())?;
             return Ok(None);
         };
-        let count = || publisher.warehouse.count_loaded(&tenant, table, generation, since);
+        let count = || publisher.warehouse.count_loaded(&tenant, table, generation, landed.clone());
         let Mend::OlderThan(seconds) = mend else { return Ok(Some(count()?)) };
 
         // The tenant may have got its warehouse after these files were published.
@@ -228,7 +263,6 @@ impl Auditor<'_> {
             is_withdrawn: file.is_withdrawn,
             converted_at: file.commit.converted_at,
             schema_version: file.commit.schema_version,
-            parts: file.parts.into_iter().map(|part| part.key).collect(),
             tag: file.commit.tag,
             warehouse: self.publisher.warehouse.name(),
             set_aside: file.commit.set_aside,
@@ -238,11 +272,11 @@ impl Auditor<'_> {
 }
 
 impl PublishedFile {
-    fn of(commit: Commit, is_withdrawn: bool, sizes: &HashMap<String, u64>) -> Self {
+    fn of(commit: Commit, is_withdrawn: bool, ready: &mut ReadyParts) -> Self {
         let mut parts = Vec::new();
         for (part, key) in commit.ready_parts() {
             parts.push(PublishedPart {
-                is_intact: sizes.get(&key) == Some(&part.bytes),
+                is_intact: ready.claim(&key) == Some(part.bytes),
                 key,
                 rows: part.rows,
             });
@@ -265,10 +299,4 @@ impl PublishedFile {
     fn is_short_in(&self, loaded: &Loaded) -> bool {
         self.rows_in(loaded) < self.rows()
     }
-}
-
-/// The size of each object under some prefixes, by its key.
-fn sizes_under(store: &dyn Store, prefixes: &[String]) -> Result<HashMap<String, u64>> {
-    let versions = parallel::requests(prefixes, |prefix| store.versions(prefix))?.into_iter().flatten();
-    Ok(versions.filter(|version| version.is_latest).map(|version| (version.key, version.size)).collect())
 }

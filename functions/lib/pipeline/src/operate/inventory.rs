@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::history::Generations;
 use crate::lake::Lake;
 use crate::landing::{LandedFile, SnapshotFolder};
-use crate::ledger::{Entries, FileState};
+use crate::ledger::{Entries, FileState, Ledger};
 use crate::steps::{Arrivals, Placement, place};
 
 pub(super) struct DataFile {
@@ -31,8 +31,8 @@ pub(super) struct TableInventory {
     pub files: Vec<DataFile>,
     pub folders: Vec<SnapshotFolder>,
     /// These two count all of the table's files, wanted or not.
-    file_count: usize,
-    last_landed_at: Option<i64>,
+    pub file_count: usize,
+    pub last_landed_at: Option<i64>,
 }
 
 impl TableInventory {
@@ -40,6 +40,12 @@ impl TableInventory {
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
         let files = self.files.iter().map(|file| &file.landed.version);
         files.chain(self.folders.iter().map(|folder| &folder.marker.version))
+    }
+
+    /// All that a ledger has on their keys.
+    pub fn list_own_keys(&self, ledger: &Ledger) -> Result<Entries> {
+        let keys: BTreeSet<_> = self.versions().map(|version| KeyHash::of(&version.key)).collect();
+        ledger.list_keys(&keys, self.file_count)
     }
 }
 
@@ -68,19 +74,31 @@ impl Inventory {
         generation: Option<u32>,
         is_wanted: impl Fn(&Version) -> bool,
     ) -> Result<Self> {
-        let mut inventory = Self {
+        let mut inventory = Self::empty(lake, lake.unplaced_ledger().list_all()?)?;
+        inventory.add_listing(versions, scope, is_wanted)?;
+        inventory.read_ledgers(lake, generation, TableInventory::list_own_keys)?;
+        Ok(inventory)
+    }
+
+    pub fn empty(lake: &Lake, unplaced_entries: Entries) -> Result<Self> {
+        Ok(Self {
             config: lake.config.current()?,
             tables: BTreeMap::new(),
             unplaced: Vec::new(),
-            unplaced_entries: lake.unplaced_ledger().list_all()?,
+            unplaced_entries,
             blocked: BTreeMap::new(),
-        };
+        })
+    }
+
+    /// `versions` must have all the files of any snapshot folder whose marker is wanted.
+    pub fn add_listing(
+        &mut self,
+        versions: Vec<Version>,
+        scope: &Scope,
+        is_wanted: impl Fn(&Version) -> bool,
+    ) -> Result<()> {
         let listing = LandedFile::from_listing(versions);
-        for landed in &listing {
-            inventory.add(landed, &listing, scope, &is_wanted)?;
-        }
-        inventory.read_ledgers(lake, generation)?;
-        Ok(inventory)
+        listing.iter().try_for_each(|landed| self.add(landed, &listing, scope, &is_wanted))
     }
 
     fn add(
@@ -123,10 +141,20 @@ impl Inventory {
         Ok(())
     }
 
-    fn read_ledgers(&mut self, lake: &Lake, generation: Option<u32>) -> Result<()> {
+    /// `list` gets the entries on a table's files from the ledger of the generation that takes them.
+    pub fn read_ledgers(
+        &mut self,
+        lake: &Lake,
+        generation: Option<u32>,
+        list: impl Fn(&TableInventory, &Ledger) -> Result<Entries> + Sync,
+    ) -> Result<()> {
         let mut tables: Vec<_> =
             self.tables.iter_mut().filter(|(_, table)| table.versions().next().is_some()).collect();
-        let ledgers = parallel::each_request(&tables, |(id, table)| read_ledger(lake, id, table, generation));
+        let ledgers = parallel::each_request(&tables, |(id, table)| -> Result<_> {
+            let generations = lake.history.list(id)?;
+            let entries = list(table, &lake.ledger(id, generation.unwrap_or(generations.live())))?;
+            Ok((generations, entries))
+        });
         for ((_, table), ledger) in tables.iter_mut().zip(ledgers) {
             match ledger {
                 Ok((generations, entries)) => {
@@ -163,18 +191,22 @@ impl Inventory {
 
 /// Every version in the folders of a scope's tenants.
 pub(super) fn list_landing(landing: &dyn Store, scope: &Scope) -> Result<Vec<Version>> {
-    if scope.has_every_tenant() {
-        return Ok(landing.versions("")?);
-    }
     let mut versions = Vec::new();
-    // A tenant may have several folders, which differ in case.
-    for folder in landing.folders("")? {
-        if scope.has_tenant(&folder) {
-            versions.extend(landing.versions(&format!("{folder}/"))?);
-        }
+    for prefix in prefixes_of(landing, scope)? {
+        versions.extend(landing.versions(&prefix)?);
     }
-    versions.sort_by(|one, other| one.key.cmp(&other.key));
     Ok(versions)
+}
+
+/// The folders of a scope's tenants, in the order of their keys. A tenant may have several, which differ in case.
+pub(super) fn prefixes_of(landing: &dyn Store, scope: &Scope) -> Result<Vec<String>> {
+    if scope.has_every_tenant() {
+        return Ok(vec![String::new()]);
+    }
+    let own = landing.folders("")?.into_iter().filter(|folder| scope.has_tenant(folder));
+    let mut prefixes: Vec<_> = own.map(|folder| folder + "/").collect();
+    prefixes.sort();
+    Ok(prefixes)
 }
 
 /// The part of a sorted listing that is in a folder.
@@ -182,17 +214,4 @@ fn under<'a>(listing: &'a [LandedFile], folder: &'a str) -> impl Iterator<Item =
     let start = listing.partition_point(|landed| landed.version.key.as_str() < folder);
     let versions = listing[start..].iter().map(|landed| &landed.version);
     versions.take_while(move |version| version.key.starts_with(folder))
-}
-
-/// A table's generations, and the entries on its files in the one that takes them.
-fn read_ledger(
-    lake: &Lake,
-    id: &TableId,
-    table: &TableInventory,
-    generation: Option<u32>,
-) -> Result<(Arc<Generations>, Entries)> {
-    let keys: BTreeSet<_> = table.versions().map(|version| KeyHash::of(&version.key)).collect();
-    let generations = lake.history.list(id)?;
-    let ledger = lake.ledger(id, generation.unwrap_or(generations.live()));
-    Ok((generations, ledger.list_keys(&Vec::from_iter(keys), table.file_count)?))
 }

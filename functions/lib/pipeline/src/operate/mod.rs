@@ -2,18 +2,18 @@
 
 mod accept;
 mod audit;
-mod checkpoint;
 mod dismiss;
 mod interrupted;
 mod inventory;
 mod ledgers;
+mod ready;
 mod rebuild;
 mod reconcile;
 mod refresh;
 mod reload;
 mod retract;
 mod run;
-mod silence;
+mod sieve;
 mod status;
 mod strays;
 mod sweep;
@@ -33,4 +33,7 @@ pub use reload::{Reloaded, check_full_load, load_unchanged, reload, unchanged_si
 pub use retract::{Retracted, retract};
 pub use run::{Observer, Run, Selection, run};
 pub use status::{FileStatus, Status, TableStatus, Trouble, status};
-pub use sweep::{Sweep, sweep, sweep_window};
+pub use sweep::{
+    Finding, Sweep, SweepLimits, SweepOptions, SweepStatus, on_sweep_job, send_sweeps, sweep_tenant,
+    swept_tenants,
+};

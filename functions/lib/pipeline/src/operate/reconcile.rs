@@ -6,7 +6,7 @@ use erpipe_model::{Scope, TableId, keys};
 use erpipe_store::Error as StoreError;
 use serde::Serialize;
 
-use super::audit::{Audit, Mend, audit_table};
+use super::audit::{Audit, Auditor, Mend};
 use super::interrupted::finish_interrupted;
 use super::status::{FileStatus, status};
 use super::strays;
@@ -15,11 +15,9 @@ use crate::error::{Error, Result};
 use crate::lake::Pipeline;
 use crate::steps::Publisher;
 
-/// What `erpipe reconcile` shows.
+/// What `erpipe reconcile` shows beside the audits of the files that have loaded.
 #[derive(Debug, Default, Serialize)]
 pub struct Reconciliation {
-    /// The files that have loaded, table by table.
-    pub loaded: Vec<Audit>,
     /// The files that have no rows in `ready/` yet.
     pub unfinished: Vec<FileStatus>,
     /// The configuration's mistakes. Their tenants are left out.
@@ -35,8 +33,13 @@ pub struct Reconciliation {
     pub mended_views: Vec<String>,
 }
 
-/// Audits the live generation of each table of a scope.
-pub fn reconcile(pipeline: &Pipeline, scope: &Scope, mend: Mend) -> Result<Reconciliation> {
+/// Audits the live generation of each table of a scope. `visit` gets each file's audit, table by table.
+pub fn reconcile(
+    pipeline: &Pipeline,
+    scope: &Scope,
+    mend: Mend,
+    visit: &mut dyn FnMut(Audit),
+) -> Result<Reconciliation> {
     let lake = &pipeline.lake;
     let publisher = Publisher::of(pipeline);
     let config = lake.config.current()?;
@@ -49,7 +52,7 @@ pub fn reconcile(pipeline: &Pipeline, scope: &Scope, mend: Mend) -> Result<Recon
         if config.valid_tenant(&table.tenant)?.is_none() {
             continue;
         }
-        match found.add_table(publisher, &mut views, table, mend) {
+        match found.add_table(publisher, &mut views, table, mend, visit) {
             Err(Error::Store(damaged @ (StoreError::Damaged { .. } | StoreError::UnknownName(_)))) => {
                 found.damage.insert(damaged.to_string());
             }
@@ -69,17 +72,24 @@ impl Reconciliation {
         views: &mut ViewCheck,
         table: &TableId,
         mend: Mend,
+        visit: &mut dyn FnMut(Audit),
     ) -> Result<()> {
         let lake = publisher.lake;
         let generation = lake.history.list(table)?.live();
         if mend != Mend::Nothing {
             finish_interrupted(publisher, table)?;
         }
-        let parts = strays::list_parts(lake, table, generation)?;
-        let audits = audit_table(publisher, table, generation, mend)?;
-        self.findings.extend(strays::stray_parts(lake, table, generation, parts, &audits)?);
-        let missing = strays::missing_records(lake, table, &audits)?;
-        self.loaded.extend(audits);
+        let auditor = Auditor { publisher, table, generation, mend };
+        let files = auditor.ended_files()?;
+        let mut audited: Vec<_> = files.iter().map(|file| file.tag).collect();
+        audited.sort_unstable();
+        let mut schema_versions = BTreeSet::new();
+        let ready = auditor.audit_many(files, &mut |audit| {
+            schema_versions.insert(audit.schema_version);
+            visit(audit);
+        })?;
+        self.findings.extend(strays::stray_parts(lake, table, generation, ready, &audited)?);
+        let missing = strays::missing_records(lake, table, &schema_versions)?;
         if !missing.is_empty() {
             self.findings.extend(missing);
             return Ok(());

@@ -10,6 +10,7 @@ use erpipe_store::{Version, parallel};
 use super::interrupted::finish_interrupted;
 use super::inventory::{DataFile, Inventory, TableInventory};
 use super::refresh::refresh;
+use super::sieve;
 use super::tidy::{self, tidy};
 use crate::error::{Error, Result};
 use crate::flow::one_pass;
@@ -80,7 +81,7 @@ impl Run {
 
 /// Takes the selected files of a scope to `ready/`. It is safe beside the functions, and beside another run.
 pub fn run(pipeline: &Pipeline, scope: &Scope, selection: Selection, observer: &dyn Observer) -> Result<Run> {
-    let inventory = Inventory::take(&*pipeline.landing, &pipeline.lake, scope)?;
+    let inventory = sieve::unfinished(&*pipeline.landing, &pipeline.lake, scope)?;
     run_inventory(pipeline, inventory, scope, selection, observer)
 }
 
@@ -140,7 +141,7 @@ fn publish_if_committed(
 ) -> Result<()> {
     let tag = &owner.tag;
     let ledger = pipeline.lake.ledger(&owner.table, owner.generation);
-    let is_committed = ledger.list_key(&tag.key)?.state(tag) == FileState::Committed;
+    let is_committed = ledger.list_file(tag)?.state(tag) == FileState::Committed;
     if !is_committed || !pipeline.lake.history.list(&owner.table)?.is_open(owner.generation) {
         return Ok(());
     }

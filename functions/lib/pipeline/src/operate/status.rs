@@ -12,14 +12,16 @@ use erpipe_store::{Store, Version, parallel};
 use serde::Serialize;
 
 use super::inventory::Inventory;
-use super::silence::LastLandings;
+use super::sieve;
+use super::sweep::{SweepStatus, sweep_status};
 use super::unsealed::{self, unsealed_folders};
 use crate::clock::now;
 use crate::config::Config;
 use crate::error::{Error, NextStep, Result};
 use crate::history::Generations;
 use crate::lake::Lake;
-use crate::ledger::{Entries, FileState, Ledger};
+use crate::ledger::{Entries, FileState, KeyEntries, Ledger};
+use crate::silence::LastLandings;
 
 /// Longer than the whole chain of functions can take.
 pub(super) const STUCK_AFTER_SECONDS: i64 = 3600;
@@ -91,6 +93,9 @@ pub struct Status {
     /// The commands that were cut short, so that a table is not yet as they meant it to be.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub interrupted: Vec<String>,
+    /// For each tenant that a deployment sweeps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sweeps: Vec<SweepStatus>,
 }
 
 /// The status of a scope. Only with `landing` does it see the files that nothing has touched yet.
@@ -118,7 +123,7 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
     let mut mistakes = settings_mistakes(&config, &status.tables, scope)?;
     let mut landings = LastLandings::default();
     if let Some(landing) = landing {
-        let inventory = Inventory::take(landing, lake, scope)?;
+        let inventory = sieve::unfinished(landing, lake, scope)?;
         status.files.extend(untouched_files(&inventory));
         for table in inventory.tables.keys() {
             for last in unsealed_folders(landing, lake, &inventory, table)? {
@@ -134,6 +139,18 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
         }
     }
     mark_silent_tables(&mut status, landings, &config, scope)?;
+    let mut sweeps = Vec::new();
+    let tenants: BTreeSet<_> = status.tables.iter().map(|table| &table.id.tenant).collect();
+    for swept in parallel::each_request(&Vec::from_iter(tenants), |tenant| sweep_status(lake, tenant)) {
+        match swept {
+            Ok(swept) => sweeps.extend(swept),
+            Err(error) if error.next_step() == NextStep::Repair => {
+                _ = status.damage.insert(error.to_string())
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    status.sweeps = sweeps;
     status.mistakes = mistakes.into_iter().collect();
     status.files.sort();
     Ok(status)
@@ -143,19 +160,24 @@ pub fn status(lake: &Lake, landing: Option<&dyn Store>, scope: &Scope) -> Result
 fn of_table(lake: &Lake, config: &Config, table: &TableId) -> Result<Status> {
     let generations = lake.history.list(table)?;
     let ledger = lake.ledger(table, generations.live());
-    let entries = ledger.list_all()?;
-    let mut files = failed_files(&ledger, &entries, Some(table))?;
-    files.extend(unpublished_files(&ledger, &entries, table)?);
+    let mut line =
+        TableStatus { rebuilding: generations.building(), ..TableStatus::empty(table, generations.live()) };
+    let mut has_had_files = false;
+    let mut unfinished = Entries::default();
+    ledger.each_key(|key, entries| {
+        has_had_files = true;
+        line.count(&entries);
+        if entries.has_failure() || entries.in_state(FileState::Committed).next().is_some() {
+            unfinished.replace(key, entries);
+        }
+    })?;
+    let mut files = failed_files(&ledger, &unfinished, Some(table))?;
+    files.extend(unpublished_files(&ledger, &unfinished, table)?);
     let status = Status { files, interrupted: interrupted(lake, table, &generations)?, ..Status::default() };
-    if entries.is_empty() && generations.building().is_none() {
+    if !has_had_files && line.rebuilding.is_none() {
         return Ok(status);
     }
 
-    let mut line = TableStatus::empty(table, generations.live());
-    let completions = entries.iter().filter_map(|(_, entry)| entry.completion.as_ref());
-    line.last_landed_at = completions.map(|completion| completion.landed_at).max();
-    line.rebuilding = generations.building();
-    line.count(&entries);
     let settings = config.valid_table(table)?;
     let live = lake.history.live_schema(table, settings.as_deref())?;
     line.advice = plan::advice(&live.schema, &settings.unwrap_or_default());
@@ -198,11 +220,17 @@ impl TableStatus {
         }
     }
 
-    fn count(&mut self, entries: &Entries) {
-        for counts in entries.with_rows().filter_map(|(_, completion)| completion.counts) {
-            self.files += 1;
-            self.rows += counts.rows();
-            self.counts += counts;
+    fn count(&mut self, entries: &KeyEntries) {
+        for (_, entry) in entries.iter() {
+            let landed_at = entry.completion.as_ref().map(|completion| completion.landed_at);
+            self.last_landed_at = self.last_landed_at.max(landed_at);
+            if let Some(counts) = entry.standing_load().and_then(|load| load.counts)
+                && counts.rows() > 0
+            {
+                self.files += 1;
+                self.rows += counts.rows();
+                self.counts += counts;
+            }
         }
     }
 }
@@ -349,8 +377,7 @@ fn mark_silent_tables(
             landings.add(table, file.landed_at);
         }
     }
-    let mut silent: BTreeSet<_> =
-        landings.silent_tables(config, now())?.into_iter().filter(|id| scope.has(id)).collect();
+    let mut silent = BTreeSet::from_iter(landings.silent_tables(config, scope)?);
     for table in &mut status.tables {
         table.last_landed_at = landings.get(&table.id);
         table.is_silent = silent.remove(&table.id);

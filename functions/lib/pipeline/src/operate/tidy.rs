@@ -51,7 +51,7 @@ pub(super) fn tidy(lake: &Lake) -> Result<Vec<Error>> {
 
 /// Until a file or its generation has ended, any attempt's parts may yet become its commit.
 fn delete_if_ended(lake: &Lake, owner: &WorkOwner, keys: &[String]) -> Result<()> {
-    let entries = lake.ledger(&owner.table, owner.generation).list_key(&owner.tag.key)?;
+    let entries = lake.ledger(&owner.table, owner.generation).list_file(&owner.tag)?;
     let has_ended = matches!(entries.state(&owner.tag), FileState::Done | FileState::Withdrawn);
     if has_ended || !lake.history.list(&owner.table)?.is_open(owner.generation) {
         lake.store.delete(keys)?;

@@ -99,6 +99,6 @@ pub(super) fn keep_out_as_retracted(file: &TableFile, digest: &str) -> Result<Co
     let key = &file.version().key;
     ledger.mark_withdrawn(&file.tag(), key, Withdrawal::Retracted)?;
     ledger.offer(&Commit::void(file.work_owner(), key))?;
-    ledger.mark_skipped(file.version(), Some(digest.to_owned()))?;
+    ledger.mark_skipped(file.version(), Some(digest.to_owned()), None)?;
     Ok(NOTHING)
 }

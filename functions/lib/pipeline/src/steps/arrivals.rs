@@ -8,7 +8,9 @@ use erpipe_store::Version;
 use super::file::TableFile;
 use super::place::{Placement, place};
 use crate::error::Result;
-use crate::landing::{LandedFile, SnapshotFolder, has_bytes, stated_landing, tag_of};
+use crate::landing::{
+    LandedFile, Skipped, SnapshotFolder, has_bytes, stated_landing, tag_of, versions_without,
+};
 use crate::ledger::{Entries, Entry, FileState};
 
 /// Files that are sent again within this time of one another have been copied or touched together.
@@ -43,7 +45,7 @@ impl Arrivals {
         if let Some(arrivals) = file.arrivals.get() {
             return Ok(arrivals);
         }
-        let entries = file.pipeline.lake.ledger(file.table, file.generations.live()).list_all()?;
+        let (entries, versions) = list_table(file)?;
         let mut arrivals = Self::default();
         for (tag, entry) in entries.iter() {
             if let Some(load) = entry.standing_load().filter(|load| load.rows() > 0) {
@@ -53,9 +55,7 @@ impl Arrivals {
             }
         }
         arrivals.failures = entries.in_state(FileState::Failed).map(|(_, entry)| entry.arrived).collect();
-        for landed in
-            LandedFile::from_listing(file.pipeline.landing.versions(table_prefix(&file.version().key))?)
-        {
+        for landed in LandedFile::from_listing(versions) {
             if matches!(place(&landed.version.key, file.config)?, Placement::Data { table, .. } if table == *file.table)
             {
                 arrivals.add_landed(file, &landed, &entries)?;
@@ -118,6 +118,18 @@ impl Arrivals {
         let earlier = self.news.iter().filter(|(_, moment)| moment.arrived < version.arrived);
         earlier.map(|(_, moment)| moment.landed_at).max()
     }
+}
+
+/// The live ledger, and what has landed. Of its own key, a file that stands alone knows enough already.
+fn list_table(file: &TableFile) -> Result<(Entries, Vec<Version>)> {
+    let ledger = file.pipeline.lake.ledger(file.table, file.generations.live());
+    let landing = &*file.pipeline.landing;
+    let key = &file.version().key;
+    if file.landed.is_abridged {
+        let others = versions_without(landing, table_prefix(key), Skipped::Key(key))?;
+        return Ok((ledger.list_without(&KeyHash::of(key))?, others));
+    }
+    Ok((ledger.list_all()?, landing.versions(table_prefix(key))?))
 }
 
 /// How the keys start of a table's folder and of the files that are named like it.

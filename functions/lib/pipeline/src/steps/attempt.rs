@@ -60,10 +60,13 @@ pub(crate) struct PartUpload<'a> {
 
 impl Write for PartUpload<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if let Some(pace) = self.pace {
-            pace.check().map_err(io::Error::other)?;
-        }
-        let count = self.upload.write(bytes)?;
+        let count = match self.pace {
+            Some(pace) => {
+                pace.check().map_err(io::Error::other)?;
+                pace.wait_for(|| self.upload.write(bytes))?
+            }
+            None => self.upload.write(bytes)?,
+        };
         self.bytes += count as u64;
         Ok(count)
     }

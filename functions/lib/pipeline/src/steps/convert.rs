@@ -34,7 +34,7 @@ fn place_beside_markers(file: &TableFile, spec: &TableSpec) -> Result<Place> {
     if file.place == Place::Loose
         && spec.settings.load == Some(LoadMode::SnapshotFolder)
         && let Some(marker) = markers_around(&file.version().key).last()
-        && !file.pipeline.landing.versions(&marker)?.is_empty()
+        && !file.pipeline.landing.newest(&marker, 1)?.versions.is_empty()
     {
         return Ok(Place::InFolder);
     }

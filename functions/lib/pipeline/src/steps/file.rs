@@ -86,6 +86,12 @@ impl<'a> TableFile<'a> {
         self.entries.get(tag).or_else(|| self.precedent.entry(tag))
     }
 
+    /// The last of the earlier versions that is not known to be a repeat.
+    pub fn last_unrepeated(&self) -> Option<&'a Version> {
+        let is_repeat = |version: &Version| self.known(&tag_of(version)).is_some_and(Entry::is_repeat);
+        self.landed.earlier().iter().rev().find(|version| !is_repeat(version))
+    }
+
     /// The commits of the earlier versions that are not published yet, oldest first. Their names say nothing.
     pub(super) fn unpublished_before(&self) -> Result<Vec<Commit>> {
         let mut commits = Vec::new();
@@ -97,7 +103,7 @@ impl<'a> TableFile<'a> {
         Ok(commits)
     }
 
-    pub(super) fn work_owner(&self) -> WorkOwner {
+    pub fn work_owner(&self) -> WorkOwner {
         WorkOwner { table: self.table.clone(), generation: self.generation, tag: self.tag() }
     }
 

@@ -3,28 +3,19 @@
 use erpipe_engine::plan::{Provenance, Split, empty_snapshot};
 use erpipe_engine::write::{ManifestEntry, write_manifest};
 use erpipe_model::settings::LoadMode;
-use erpipe_store::{Version, parallel};
+use erpipe_store::Version;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::attempt::Attempt;
 use super::file::{Converted, TableFile};
 use super::guard::guard_folder;
+use super::members::Members;
 use super::report::Outcome;
 use super::{admit, provenance, repeat};
 use crate::error::Result;
 use crate::jobs::Draft;
-use crate::landing::{Fingerprint, SnapshotFolder, file_id, has_bytes, tag_of};
-use crate::ledger::{Commit, Entry, FileState};
-
-/// How one of a folder's files stands.
-enum Member {
-    /// The manifest must wait for it.
-    Pending,
-    /// It is given up, and the snapshot does without it.
-    Waived,
-    Retracted,
-    Loaded(Box<Commit>),
-}
+use crate::landing::{SnapshotFolder, file_id};
+use crate::ledger::Commit;
 
 /// `marker` is the folder's. Nothing is written before each of its files has ended.
 pub(crate) fn manifest(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
@@ -32,18 +23,9 @@ pub(crate) fn manifest(marker: &TableFile, folder: &SnapshotFolder) -> Result<Co
 }
 
 fn check(marker: &TableFile, folder: &SnapshotFolder) -> Result<Converted> {
-    let mut files = Vec::new();
-    let mut retracted = None;
-    for (file, member) in
-        folder.files.iter().zip(parallel::requests(&folder.files, |file| member(marker, file))?)
-    {
-        match member {
-            Member::Pending => return Ok(Converted::Ended(Outcome::Nothing)),
-            Member::Retracted => retracted = Some(file),
-            Member::Loaded(commit) if commit.counts.rows() > 0 => files.push(*commit),
-            Member::Loaded(_) | Member::Waived => {}
-        }
-    }
+    let Some(Members { files, retracted }) = Members::of(marker, folder)? else {
+        return Ok(Converted::Ended(Outcome::Nothing));
+    };
     let entry = |file: &Commit| ManifestEntry { file_id: file.file_id.clone(), rows: file.counts.rows() };
     let entries: Vec<_> = files.iter().map(entry).collect();
     let digest = digest_of(&entries);
@@ -81,31 +63,6 @@ fn load_mode(marker: &TableFile, folder: &SnapshotFolder) -> LoadMode {
     let is_sent_again =
         last.is_some_and(|last| folder.files.iter().all(|file| file.modified_seconds() > last.landed_at));
     if is_sent_again { LoadMode::Snapshot } else { LoadMode::SnapshotFolder }
-}
-
-fn member(marker: &TableFile, file: &Version) -> Result<Member> {
-    let ledger = marker.ledger();
-    let entries = ledger.list_beside(file)?;
-    let tag = tag_of(file);
-    match entries.state(&tag) {
-        FileState::Done => {}
-        FileState::Waived => return Ok(Member::Waived),
-        FileState::Withdrawn => return Ok(Member::Retracted),
-        FileState::New | FileState::Failed | FileState::Committed => return Ok(Member::Pending),
-    }
-    // A repeat has its rows from the version that it repeats, which may not have loaded yet.
-    let own = entries.get(&tag);
-    let Some((tag, original)) = entries.original_by(own.map_or(file.arrived, |own| own.arrived)) else {
-        return Ok(Member::Pending);
-    };
-    let wanted = Fingerprint::default().with_digest(original.digest());
-    if !has_bytes(&*marker.pipeline.landing, file, own.and_then(Entry::digest), wanted)? {
-        return Ok(Member::Pending);
-    }
-    if original.withdrawal.is_some() {
-        return Ok(Member::Retracted);
-    }
-    Ok(Member::Loaded(Box::new(ledger.read_commit(tag)?)))
 }
 
 fn digest_of(entries: &[ManifestEntry]) -> String {

@@ -1,11 +1,12 @@
 //! Gives up on a file as soon as it is clear that a function will not finish it. The command has no such limits.
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use erpipe_engine::{Error as EngineError, Result, Rows};
 use erpipe_model::Fault;
+use parking_lot::Mutex;
 
 use super::file::{Mode, TableFile};
 use crate::clock::Budget;
@@ -20,12 +21,37 @@ const WARM_UP: Duration = Duration::from_secs(20);
 /// Reading may take two thirds of the time. Writing needs the rest.
 const ALL_TO_READING: f64 = 1.5;
 
+/// A file is too large only if working on it has taken this share of the time. Else the network is slow.
+const LEAST_SHARE_OF_WORK: f64 = 2.0 / 3.0;
+
 /// Its errors are the engine's, since it is asked from within reading and writing.
 pub(crate) struct Pace {
     budget: Option<Budget>,
     began: Instant,
     size: u64,
     read: AtomicU64,
+    work: Mutex<Work>,
+}
+
+/// The time that has gone into reading and writing the file.
+#[derive(Default)]
+struct Work {
+    ended: Duration,
+    under_way_since: Option<Instant>,
+    /// How much of it was spent waiting for the store.
+    waited: Duration,
+}
+
+/// A download that counts the time that it keeps its reader waiting.
+pub(super) struct Timed<'a> {
+    pub source: Box<dyn Read + Send>,
+    pub pace: &'a Pace,
+}
+
+impl Read for Timed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.pace.wait_for(|| self.source.read(buffer))
+    }
 }
 
 impl Pace {
@@ -34,7 +60,39 @@ impl Pace {
             Mode::Function(budget) => budget,
             Mode::OnePass => None,
         };
-        Self { budget, began: Instant::now(), size: file.version().size, read: AtomicU64::new(0) }
+        Self {
+            budget,
+            began: Instant::now(),
+            size: file.version().size,
+            read: AtomicU64::new(0),
+            work: Mutex::default(),
+        }
+    }
+
+    /// Reads or writes the file.
+    pub(super) fn work_on<T>(&self, step: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        self.work.lock().under_way_since = Some(began);
+        let result = step();
+        let mut work = self.work.lock();
+        work.under_way_since = None;
+        work.ended += began.elapsed();
+        result
+    }
+
+    /// Makes a request of the store amid that.
+    pub(super) fn wait_for<T>(&self, request: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let result = request();
+        self.work.lock().waited += began.elapsed();
+        result
+    }
+
+    fn has_mostly_worked(&self) -> bool {
+        let work = self.work.lock();
+        let under_way = work.under_way_since.map_or(Duration::ZERO, |since| since.elapsed());
+        (work.ended + under_way).saturating_sub(work.waited)
+            >= self.began.elapsed().mul_f64(LEAST_SHARE_OF_WORK)
     }
 
     pub(super) fn count_read(&self, bytes: u64) {
@@ -54,6 +112,9 @@ impl Pace {
         let began_late = self.began - budget.started > budget.total() / 10;
         if began_late {
             return Err(io::Error::other(Error::OutOfTime).into());
+        }
+        if !self.has_mostly_worked() {
+            return Err(io::Error::other(Error::SlowStore).into());
         }
         Err(too_large("the function would run out of time"))
     }

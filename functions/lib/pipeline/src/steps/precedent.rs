@@ -5,6 +5,7 @@ use erpipe_model::keys::{FileTag, Withdrawal};
 
 use super::file::TableFile;
 use crate::error::Result;
+use crate::landing::tag_of;
 use crate::ledger::{Entry, FileState, KeyEntries};
 
 /// Each generation with its entries: the live one, those that are being built, and the one before.
@@ -17,15 +18,18 @@ impl Precedent {
 
     /// A table that has never been rebuilt needs no request.
     pub(super) fn of(file: &TableFile) -> Result<Self> {
-        let generations = file.generations;
-        let others =
-            [generations.live()].into_iter().chain(generations.unfinished()).chain(generations.previous());
         let mut listed = Vec::new();
-        for generation in others.filter(|&generation| generation != file.generation) {
-            listed.push((
-                generation,
-                file.pipeline.lake.ledger(file.table, generation).list_beside(file.version())?,
-            ));
+        for generation in file.generations.others(file.generation) {
+            let ledger = file.pipeline.lake.ledger(file.table, generation);
+            let mut entries = KeyEntries::default();
+            if file.landed.is_abridged {
+                for version in file.landed.earlier() {
+                    entries.merge(ledger.list_file(&tag_of(version))?);
+                }
+            } else {
+                entries = ledger.list_beside(file.version())?;
+            }
+            listed.push((generation, entries));
         }
         Ok(Self(listed))
     }

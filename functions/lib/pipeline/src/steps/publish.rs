@@ -52,11 +52,12 @@ impl<'a> Publisher<'a> {
         }
         let ledger = self.lake.ledger(&commit.table, commit.generation);
         let store = &self.lake.store;
-        let copied =
-            parallel::requests(&self.destinations(commit)?, |(part, key)| found(store.copy(&part.key, key)))?;
+        let copied = parallel::requests(&self.destinations(commit)?, |(part, key)| {
+            found(store.copy_of_size(&part.key, key, part.bytes))
+        })?;
         if copied.contains(&None) {
             // Work is deleted only once its file has ended, or its generation has.
-            let has_ended = ledger.list_key(&commit.tag.key)?.state(&commit.tag) != FileState::Committed;
+            let has_ended = ledger.list_file(&commit.tag)?.state(&commit.tag) != FileState::Committed;
             if has_ended || !self.lake.history.list(&commit.table)?.is_open(commit.generation) {
                 return Ok(nothing);
             }

@@ -6,7 +6,7 @@ use erpipe_engine::Rows;
 use erpipe_engine::erp::TableSpec;
 
 use super::file::TableFile;
-use super::pace::Pace;
+use super::pace::{Pace, Timed};
 use crate::error::Result;
 use crate::landing::{Digesting, Prefix};
 
@@ -44,10 +44,10 @@ pub(super) fn read(
         }
     };
     watch(0)?;
-    let mut source =
-        Digesting::new(file.pipeline.landing.open(version)?, &on_read).with_prefixes(prefix_sizes);
-    let rows =
-        spec.read(&mut source, version.size, &known.schema, &watch).map_err(|error| pace.explain(error))?;
+    let download = Timed { source: file.pipeline.landing.open(version)?, pace };
+    let mut source = Digesting::new(Box::new(download), &on_read).with_prefixes(prefix_sizes);
+    let rows = pace.work_on(|| spec.read(&mut source, version.size, &known.schema, &watch));
+    let rows = rows.map_err(|error| pace.explain(error))?;
     let (digest, prefixes) = source.finish()?;
     Ok(Scanned { rows, digest, prefixes })
 }

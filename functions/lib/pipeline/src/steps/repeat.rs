@@ -24,7 +24,7 @@ pub(super) fn is_repeat(file: &TableFile, digest: &str, mode: LoadMode) -> Resul
 
 /// Records that the file is a repeat. `digest` is `None` if it was not read.
 pub(super) fn skip(file: &TableFile, digest: Option<String>) -> Result<Converted> {
-    file.ledger().mark_skipped(file.version(), digest)?;
+    file.ledger().mark_skipped(file.version(), digest, file.last_unrepeated())?;
     Ok(Converted::Ended(Outcome::Repeat))
 }
 
@@ -75,11 +75,9 @@ fn means_nothing(file: &TableFile, mode: LoadMode) -> Result<bool> {
 
 /// The version that the file repeats, and any repeats between them do. It may not have been read yet.
 fn first_of_equals<'a>(file: &TableFile<'a>) -> Option<(Moment, Option<&'a Entry>)> {
-    for earlier in file.landed.earlier().iter().rev() {
-        let entry = file.known(&tag_of(earlier));
-        if !entry.is_some_and(Entry::is_repeat) {
-            return Some((Moment { landed_at: earlier.arrived_seconds(), arrived: earlier.arrived }, entry));
-        }
+    if let Some(first) = file.last_unrepeated() {
+        let moment = Moment { landed_at: first.arrived_seconds(), arrived: first.arrived };
+        return Some((moment, file.known(&tag_of(first))));
     }
     let (_, entry) = file
         .entries

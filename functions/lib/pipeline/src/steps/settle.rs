@@ -134,10 +134,10 @@ impl<'a> Settling<'a> {
         }
         let mut attempt =
             Attempt::new(&*self.file.pipeline.lake.store, &self.file.work_owner()).at_pace(self.pace);
-        let counts = match self.file.mode {
+        let counts = self.pace.work_on(|| match self.file.mode {
             Mode::OnePass => Writer::new(rows, layout).write(&mut attempt),
             Mode::Function(_) => Writer::new(rows, &layout.untranslated()).write_unsplit(&mut attempt),
-        };
+        });
         match counts {
             Ok(counts) => Ok(Written { layout: layout.clone(), counts, attempt }),
             Err(error) => {

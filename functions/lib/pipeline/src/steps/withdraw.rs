@@ -14,7 +14,7 @@ pub(crate) fn withdraw(publisher: Publisher, owner: WorkOwner, key: &str, why: W
     let commit = ledger.offer(&Commit::void(owner, key))?;
     // Its own publishing may never get that far, and no later version sees to them.
     let is_unpublished = || -> Result<bool> {
-        Ok(ledger.list_key(&commit.tag.key)?.get(&commit.tag).is_none_or(|entry| entry.load().is_none()))
+        Ok(ledger.list_file(&commit.tag)?.get(&commit.tag).is_none_or(|entry| entry.load().is_none()))
     };
     let has_grown = !commit.is_void() && !commit.replaces.is_empty();
     if why == Withdrawal::Retracted || (has_grown && is_unpublished()?) {

@@ -15,17 +15,19 @@ use crate::sql::{AddedColumns, WarehouseTable};
 /// The most that one COPY may name.
 const FILES_PER_COPY: usize = 1000;
 
-/// The distinct rows of each file that landed since a time, by file id.
+/// The distinct rows of each file that landed from one time to another, by file id.
 pub(super) fn count_rows(
     client: &Client,
     table: &WarehouseTable,
-    since: Timestamp,
+    first: Timestamp,
+    last: Timestamp,
 ) -> Result<HashMap<String, u64>> {
     let AddedColumns { file_id, row, landed_at, .. } = SNOWFLAKE.added_columns();
     let raw = table.raw();
     let counted = client.run(&format!(
         "SELECT {file_id} AS ID, COUNT(DISTINCT {row}) AS LOADED FROM {raw} \
-         WHERE {landed_at} >= CAST('{since}' AS TIMESTAMP_LTZ) GROUP BY {file_id}"
+         WHERE {landed_at} BETWEEN CAST('{first}' AS TIMESTAMP_LTZ) AND CAST('{last}' AS TIMESTAMP_LTZ) \
+         GROUP BY {file_id}"
     ))?;
     let ids = counted.texts("ID")?.into_iter().map(str::to_owned);
     Ok(ids.zip(counted.counts("LOADED")?).collect())

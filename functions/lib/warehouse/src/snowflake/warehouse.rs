@@ -1,6 +1,7 @@
 //! What the pipeline asks of a warehouse, done in each tenant's account.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use erpipe_model::settings::Tenant;
@@ -155,13 +156,14 @@ impl Warehouse for Snowflake {
         tenant: &Arc<Tenant>,
         id: &TableId,
         generation: u32,
-        since: i64,
+        landed: RangeInclusive<i64>,
     ) -> erpipe_pipeline::Result<Loaded> {
         // A time that no calendar has leaves no file out.
-        let since = Timestamp::from_second(since).unwrap_or(Timestamp::UNIX_EPOCH);
+        let first = Timestamp::from_second(*landed.start()).unwrap_or(Timestamp::UNIX_EPOCH);
+        let last = Timestamp::from_second(*landed.end()).unwrap_or(Timestamp::MAX);
         self.on_generation(tenant, id, generation, |client, table| {
             Ok(Loaded {
-                rows: loads::count_rows(client, table, since)?,
+                rows: loads::count_rows(client, table, first, last)?,
                 errors: loads::pipe_errors(client, table)?,
             })
         })

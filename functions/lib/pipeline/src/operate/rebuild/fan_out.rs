@@ -61,7 +61,7 @@ impl FanOut<'_> {
         let numbered: Vec<_> = files.iter().enumerate().collect();
         parallel::requests(&numbered, |&(number, file)| {
             let notice = Notice { key: file.key.clone(), version: Some(file.id.clone()) };
-            let job = ConvertJob { notice, rebuild: Some(turn(number == 0)) };
+            let job = ConvertJob { notice, rebuild: Some(turn(number == 0)), member: None };
             record::create(store, &keys::job(Function::Convert.name(), &format!("{round}-{number}")), &job)
         })?;
         self.wait_until_none(|| Ok(store.list(&(Function::Convert.jobs() + &round))?.len()))?;

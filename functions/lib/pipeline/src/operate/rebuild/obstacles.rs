@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::lake::{Lake, Pipeline};
 use crate::landing::tag_of;
 use crate::ledger::{Completion, Entries, Entry, FileState, KeyEntries, Ledger};
-use crate::operate::audit::{Audit, Mend, audit_files};
+use crate::operate::audit::{Audit, Auditor, Mend};
 use crate::operate::inventory::{Inventory, TableInventory};
 use crate::steps::Publisher;
 
@@ -245,14 +245,17 @@ pub(super) fn await_warehouse(
     let Rebuilder { pipeline, table, options, observer } = rebuilder;
     let mut waited = Duration::ZERO;
     loop {
-        let entries = pipeline.lake.ledger(table, generation).list_all()?;
-        let ended = entries.in_state(FileState::Done).chain(entries.in_state(FileState::Withdrawn));
-        let tags: Vec<_> = ended.map(|(tag, _)| tag.clone()).filter(|tag| !whole.contains(tag)).collect();
         let is_last_try = waited >= options.patience;
         let mend = if is_last_try { Mend::OlderThan(0) } else { Mend::Nothing };
-        let mut audits = audit_files(Publisher::of(pipeline), table, generation, &entries, &tags, mend)?;
-        audits.retain(|audit| !audit.is_whole());
-        whole.extend(tags);
+        let auditor = Auditor { publisher: Publisher::of(pipeline), table, generation, mend };
+        let mut files = auditor.ended_files()?;
+        files.retain(|file| whole.insert(file.tag));
+        let mut audits = Vec::new();
+        if !files.is_empty() {
+            auditor.audit_many(files, &mut |audit| {
+                audits.extend(Some(audit).filter(|audit| !audit.is_whole()))
+            })?;
+        }
         for audit in &audits {
             whole.remove(&audit.tag);
         }

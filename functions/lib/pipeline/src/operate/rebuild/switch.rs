@@ -53,7 +53,7 @@ fn move_staged_exports(store: &dyn Store, table: &TableId, generation: u32) -> R
     parallel::requests(&staged, |(name, new)| {
         let target = format!("{to}{name}");
         match present.get(name) {
-            None => found(store.copy(&new.key, &target)),
+            None => found(store.copy_of_size(&new.key, &target, new.size)),
             Some(old) if old.etag.is_some() && old.etag == new.etag => Ok(None),
             Some(_) => found(store.overwrite(&new.key, &target)),
         }

@@ -19,6 +19,8 @@ use crate::steps::place::{Placement, place};
 const DEFAULT_PERCENT: u8 = 20;
 /// A small table may well lose half its rows.
 const FEWEST_ROWS: u64 = 10;
+/// How many are listed at first.
+const NEWEST_SNAPSHOTS: usize = 100;
 /// How many of the last files of format 1 are searched for a snapshot.
 const MOST_COMMITS: usize = 5000;
 
@@ -51,12 +53,27 @@ fn rows_before(file: &TableFile, own: &SnapshotSize) -> Result<Option<u64>> {
         retractions
             .any(|retraction| retraction.tag.key == size.tag.key && retraction.landed_at == size.landed_at)
     };
-    let mut sizes = Vec::new();
-    for key in store.list(&keys::snapshots(file.table))? {
-        sizes.extend(record::require_name(store, &key, SnapshotSize::parse(file_name(&key)))?);
+    let mut most = NEWEST_SNAPSHOTS;
+    loop {
+        let page = store.page(&keys::snapshots(file.table), "", most)?;
+        let mut sizes = Vec::new();
+        for listed in page.versions.iter().filter(|listed| listed.is_latest) {
+            sizes.extend(record::require_name(
+                store,
+                &listed.key,
+                SnapshotSize::parse(file_name(&listed.key)),
+            )?);
+        }
+        let before =
+            sizes.iter().filter(|size| *size < own && size.tag != own.tag && !is_retracted(size)).max();
+        // Within one second the names are not in order.
+        let is_certain =
+            before.zip(sizes.last()).is_some_and(|(before, last)| last.landed_at < before.landed_at);
+        if is_certain || !page.has_more {
+            return Ok(before.map(|size| size.rows));
+        }
+        most *= 10;
     }
-    let earlier = sizes.into_iter().filter(|size| size < own && size.tag != own.tag && !is_retracted(size));
-    Ok(earlier.max().map(|size| size.rows))
 }
 
 /// Format 1 did not note which files were snapshots, so their keys must tell. 0 where there is none.
