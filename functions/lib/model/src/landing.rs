@@ -7,7 +7,8 @@ pub const SUCCESS_MARKER: &str = "_SUCCESS";
 
 const LITTER_NAMES: [&str; 4] = ["thumbs.db", "desktop.ini", "_metadata", "_common_metadata"];
 const LITTER_STARTS: [&str; 3] = ["~$", "_started_", "_committed_"];
-const LITTER_ENDS: [&str; 6] = [".tmp", ".filepart", ".part", ".partial", ".crdownload", "_$folder$"];
+const LITTER_ENDS: [&str; 8] =
+    [".tmp", ".filepart", ".part", ".partial", ".crdownload", ".inprogress", ".inprocess", "_$folder$"];
 
 /// What follows a key's last slash.
 pub fn file_name(key: &str) -> &str {
@@ -48,4 +49,16 @@ pub fn markers_around(key: &str) -> impl Iterator<Item = String> {
 /// Whether a key can hold rows.
 pub fn is_data(key: &str) -> bool {
     !is_litter(key) && !is_success_marker(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_ion_is_still_writing_is_not_data() {
+        assert!(!is_data("acme/m3/MITMAS/7.json.inprogress"));
+        assert!(!is_data("acme/m3/MITMAS/7.json.INPROCESS"));
+        assert!(is_data("acme/m3/MITMAS/inprogress.json"));
+    }
 }
