@@ -8,7 +8,7 @@ use serde_json::json;
 use serde_json::value::to_raw_value;
 
 use super::lake::Lake;
-use super::scenario::Faults;
+use super::scenario::{EmptyPage, Faults};
 use super::wire::{Reply, Request};
 
 struct Job {
@@ -34,7 +34,13 @@ impl Compass {
             return Reply::new(415, "expected text/plain");
         }
         let rows = self.run(&request.body, lake).filter(|_| !faults.fail_queries);
-        let outcome = rows.ok_or_else(|| format!("Invalid object name or syntax in: {}", request.body));
+        let outcome = match rows {
+            None => Err(format!("Invalid object name or syntax in: {}", request.body)),
+            Some(rows) if faults.max_query_rows > 0 && rows.len() > faults.max_query_rows => {
+                Err("The query exhausted its resources".to_owned())
+            }
+            Some(rows) => Ok(rows),
+        };
         self.submitted += 1;
         let id = format!("query/{}==", self.submitted);
         self.jobs.insert(
@@ -44,11 +50,21 @@ impl Compass {
         Reply::json(202, json!({"queryId": id, "status": "RUNNING"}))
     }
 
-    pub fn status(&self, id: &str) -> Reply {
+    pub fn is_running(&self, id: &str) -> bool {
+        self.jobs.get(id).is_some_and(|job| Instant::now() < job.ends)
+    }
+
+    pub fn status(&self, id: &str, faults: &Faults) -> Reply {
         match self.jobs.get(id) {
             None => Reply::new(404, "no such query"),
-            Some(job) if Instant::now() < job.ends => Reply::json(202, json!({"status": "RUNNING"})),
-            Some(Job { outcome: Ok(_), .. }) => Reply::json(201, json!({"status": "FINISHED"})),
+            Some(_) if self.is_running(id) => Reply::json(202, json!({"status": "RUNNING"})),
+            Some(Job { outcome: Ok(rows), .. }) => {
+                let mut status = json!({"status": "FINISHED"});
+                if !faults.no_row_count {
+                    status["rowCount"] = rows.len().into();
+                }
+                Reply::json(201, status)
+            }
             Some(_) => Reply::json(201, json!({"status": "FAILED"})),
         }
     }
@@ -62,7 +78,16 @@ impl Compass {
             Some(Err(reason)) => return refuse("400", reason),
             Some(Ok(rows)) => rows,
         };
-        let page = rows.iter().skip(request.number("offset")).take(faults.page_size(request.number("limit")));
+        let offset = request.number("offset");
+        if offset >= rows.len() || (faults.lose_rows_from > 0 && offset >= faults.lose_rows_from) {
+            return match faults.empty_page {
+                EmptyPage::Array => Reply::new(200, "[]"),
+                EmptyPage::NoBody => Reply::new(200, ""),
+                EmptyPage::NoContent => Reply::new(204, ""),
+                EmptyPage::Refused => refuse("400", "There are no results"),
+            };
+        }
+        let page = rows.iter().skip(offset).take(faults.page_size(request.number("limit")));
         let body = format!("[{}]", page.map(String::as_str).collect::<Vec<_>>().join(",\n"));
         let max_bytes = if faults.page_bytes == 0 { 10_000_000 } else { faults.page_bytes };
         if body.len() > max_bytes { refuse("760", "The page is too large") } else { Reply::new(200, body) }

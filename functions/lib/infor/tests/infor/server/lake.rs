@@ -32,6 +32,7 @@ pub struct Lake {
     pub objects: Vec<Object>,
     positions: HashMap<String, usize>,
     latest: Option<i64>,
+    added: u64,
     made_up: usize,
 }
 
@@ -43,7 +44,8 @@ impl Lake {
             let indexed =
                 start + (number / batch.ties.unwrap_or(1).max(1)) as i64 * batch.step_ms.unwrap_or(1000);
             self.latest = self.latest.max(Some(indexed));
-            let scrambled = (self.objects.len() as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            self.added += 1;
+            let scrambled = self.added.wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let id = batch.id.clone().unwrap_or_else(|| format!("1-{scrambled:016x}"));
             let payload = batch.payload.clone().unwrap_or_else(|| self.make_up(batch.records.unwrap_or(1)));
             let lines = payload.lines().filter(|line| !line.trim().is_empty()).count();
@@ -58,6 +60,11 @@ impl Lake {
                 was_downloaded: false,
             });
         }
+    }
+
+    pub fn purge(&mut self, ids: &[String]) {
+        self.objects.retain(|object| !ids.contains(&object.id));
+        self.positions = self.objects.iter().zip(0..).map(|(object, at)| (object.id.clone(), at)).collect();
     }
 
     fn make_up(&mut self, records: usize) -> String {
@@ -98,12 +105,16 @@ impl Lake {
         let is_first = !std::mem::replace(&mut object.was_downloaded, true);
         let strikes = |every| is_first && (position + 1).is_multiple_of(every);
         let accepts_deflate = request.header("accept-encoding").contains("deflate");
-        let mut reply =
-            encode(&object.payload, if accepts_deflate { faults.encoding } else { Encoding::Identity });
+        let mut payload = object.payload.as_str();
+        if strikes(faults.lose_line_every) {
+            payload = &payload[..payload.trim_end().rfind('\n').map_or(0, |end| end + 1)];
+        }
+        let mut reply = encode(payload, if accepts_deflate { faults.encoding } else { Encoding::Identity });
         reply.breaks_off = strikes(faults.cut_every);
         if strikes(faults.truncate_every) {
             reply.body.truncate(reply.body.len().saturating_sub(3));
         }
+        reply.body.truncate(reply.body.len().saturating_sub(faults.lose_bytes));
         reply
     }
 }

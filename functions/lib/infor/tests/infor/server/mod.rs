@@ -1,8 +1,8 @@
 //! A stand-in for Infor's authorization server and Data Fabric, on a loopback port.
 //!
 //! `POST /control` applies a [`Scenario`]. It and `GET /control` answer with the current `ionapi`
-//! file, all `secrets` so far, and the number of `calls` by kind. `GET /control/<TABLE>` gives the
-//! records of the table's objects that are not corrupt.
+//! file, all `secrets` so far, the number of `calls` by kind, and the most that were open `at_once`.
+//! `GET /control/<TABLE>` gives the records of the table's objects that are not corrupt.
 
 mod auth;
 mod compass;
@@ -25,8 +25,7 @@ use self::scenario::Faults;
 pub use self::scenario::Scenario;
 use self::wire::{Reply, Request};
 
-const TENANT: &str = "ACME_TST";
-
+#[derive(Default)]
 struct State {
     authority: Authority,
     lake: Lake,
@@ -34,6 +33,8 @@ struct State {
     catalog: BTreeMap<String, Value>,
     faults: Faults,
     calls: BTreeMap<&'static str, u64>,
+    open_calls: u64,
+    most_open_calls: u64,
 }
 
 #[derive(Clone)]
@@ -46,8 +47,7 @@ impl Server {
     /// Serves until the process ends.
     pub fn start(scenario: Scenario) -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let (lake, compass, catalog, faults, calls) = Default::default();
-        let state = State { authority: Authority::new(), lake, compass, catalog, faults, calls };
+        let state = State { authority: Authority::new(), ..State::default() };
         let server =
             Self { url: format!("http://{}", listener.local_addr()?), state: Arc::new(Mutex::new(state)) };
         server.apply(scenario);
@@ -68,11 +68,14 @@ impl Server {
     pub fn apply(&self, scenario: Scenario) {
         let state = &mut *self.state();
         scenario.objects.iter().for_each(|batch| state.lake.add(batch));
-        state
-            .lake
-            .objects
-            .iter_mut()
-            .for_each(|object| object.corrupt |= scenario.mark_corrupt.contains(&object.id));
+        for object in &mut state.lake.objects {
+            object.corrupt |= scenario.mark_corrupt.contains(&object.id);
+            object.corrupt &= !scenario.clear_corrupt.contains(&object.id);
+        }
+        state.lake.purge(&scenario.purge);
+        if let Some(tenant) = scenario.tenant {
+            state.authority.tenant = tenant;
+        }
         state.catalog.extend(scenario.catalog);
         state.compass.keys.extend(scenario.keys);
         if let Some(faults) = scenario.faults {
@@ -90,8 +93,11 @@ impl Server {
     }
 
     pub fn summary(&self) -> Value {
-        let State { authority, calls, .. } = &*self.state();
-        json!({"ionapi": authority.ionapi(&self.url), "secrets": authority.secrets, "calls": calls})
+        let State { authority, calls, most_open_calls, .. } = &*self.state();
+        json!({
+            "ionapi": authority.ionapi(&self.url), "secrets": authority.secrets,
+            "calls": calls, "at_once": most_open_calls,
+        })
     }
 
     pub fn records(&self, table: &str) -> Vec<String> {
@@ -106,8 +112,8 @@ impl Server {
             ["control"] => self.control(request),
             ["control", table] => Reply::new(200, self.records(table).join("\n")),
             _ => {
-                let delay = self.state().faults.delay_ms;
-                thread::sleep(Duration::from_millis(delay));
+                let delay = self.state().open_call();
+                thread::sleep(delay);
                 self.hold_long_poll(&path, request);
                 self.state().answer(&path, request)
             }
@@ -128,7 +134,7 @@ impl Server {
     fn hold_long_poll(&self, path: &[&str], request: &Request) {
         let [.., "jobs", id, "status", ""] = path else { return };
         let until = Instant::now() + Duration::from_secs(request.number("timeout").min(1) as u64);
-        while Instant::now() < until && self.state().compass.status(id).status == 202 {
+        while Instant::now() < until && self.state().compass.is_running(id) {
             thread::sleep(Duration::from_millis(10));
         }
     }
@@ -139,16 +145,26 @@ impl State {
         *self.calls.entry(kind).and_modify(|calls| *calls += 1).or_insert(1)
     }
 
+    /// Returns how long the answer takes.
+    fn open_call(&mut self) -> Duration {
+        self.open_calls += 1;
+        self.most_open_calls = self.most_open_calls.max(self.open_calls);
+        Duration::from_millis(self.faults.delay_ms)
+    }
+
     fn answer(&mut self, path: &[&str], request: &Request) -> Reply {
+        self.open_calls -= 1;
         if let Some(reply) = self.fault(path, request) {
             return reply;
         }
         let (kind, reply) = match path {
-            [TENANT, "as", "token.oauth2"] => ("token", self.authority.issue(request, &self.faults)),
-            [TENANT, "DATAFABRIC", ..] if !self.authority.admits(request) => {
-                ("unauthorized", echo(401, request))
+            [tenant, ..] if *tenant != self.authority.tenant => ("unknown", echo(404, request)),
+            [_, "as", "token.oauth2"] => {
+                let kind = if auth::is_refresh(request) { "refresh" } else { "token" };
+                (kind, self.authority.issue(request, &self.faults))
             }
-            [TENANT, "DATAFABRIC", rest @ ..] => self.api(rest, request),
+            [_, "DATAFABRIC", ..] if !self.authority.admits(request) => ("unauthorized", echo(401, request)),
+            [_, "DATAFABRIC", rest @ ..] => self.api(rest, request),
             _ => ("unknown", echo(404, request)),
         };
         self.count(kind);
@@ -177,7 +193,7 @@ impl State {
                 None => ("catalog", echo(404, request)),
             },
             ("POST", ["compass", "v2", "jobs", ""]) => ("submit", compass.submit(request, lake, faults)),
-            ("GET", ["compass", "v2", "jobs", id, "status", ""]) => ("status", compass.status(id)),
+            ("GET", ["compass", "v2", "jobs", id, "status", ""]) => ("status", compass.status(id, faults)),
             ("GET", ["compass", "v2", "jobs", id, "result", ""]) => {
                 ("result", compass.result(id, request, faults))
             }

@@ -10,6 +10,8 @@ use serde_json::Value;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
+    /// Infor's name for the tenant; `ACME_TST` at first.
+    pub tenant: Option<String>,
     /// Added to the Data Lake, which Compass reads too.
     pub objects: Vec<Batch>,
     /// By table: the reply to send.
@@ -20,8 +22,13 @@ pub struct Scenario {
     pub faults: Option<Faults>,
     /// Ids of objects to mark as corrupt.
     pub mark_corrupt: Vec<String>,
+    /// Ids of objects whose mark is removed.
+    pub clear_corrupt: Vec<String>,
+    /// Ids of objects that the Data Lake no longer holds.
+    pub purge: Vec<String>,
     /// Changes the client secret and the password.
     pub rotate_secret: bool,
+    /// Refresh tokens too.
     pub revoke_tokens: bool,
     pub forget_queries: bool,
 }
@@ -56,6 +63,8 @@ pub struct Faults {
     pub token_seconds: u64,
     /// A token dies without warning after this many calls.
     pub token_calls: u64,
+    /// The authorized app issues none.
+    pub no_refresh_tokens: bool,
     pub refuse_scopes: bool,
     /// Every n-th call is answered with 429, and this `Retry-After`.
     pub throttle_every: u64,
@@ -72,10 +81,21 @@ pub struct Faults {
     pub cut_every: usize,
     /// The first download of every n-th object lacks its end, but has a fitting `Content-Length`.
     pub truncate_every: usize,
+    /// Every download loses this many bytes at its end, and has a fitting `Content-Length`.
+    pub lose_bytes: usize,
+    /// The first download of every n-th object ends cleanly, before its last line.
+    pub lose_line_every: usize,
     pub encoding: Encoding,
     /// How long a query runs.
     pub query_ms: u64,
     pub fail_queries: bool,
+    /// A query that finds more rows fails.
+    pub max_query_rows: usize,
+    /// A finished query's status lacks `rowCount`.
+    pub no_row_count: bool,
+    pub empty_page: EmptyPage,
+    /// From this offset on, a result's pages are empty although rows are left.
+    pub lose_rows_from: usize,
     /// A larger result page is refused with code 760; 10 MB otherwise.
     pub page_bytes: usize,
 }
@@ -88,6 +108,17 @@ pub enum Encoding {
     /// Deflate without zlib's header.
     Raw,
     Identity,
+}
+
+/// How a page without rows is sent.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EmptyPage {
+    #[default]
+    Array,
+    NoBody,
+    NoContent,
+    Refused,
 }
 
 impl Faults {
