@@ -329,7 +329,25 @@ pub enum IonCommand {
     #[command(
         after_help = "Example:\n  erpipe ion pull --tenant acme --ionapi acme.ionapi --landing landing --lake lake"
     )]
-    Pull(IonArgs),
+    Pull {
+        #[command(flatten)]
+        account: IonArgs,
+        /// The most calls to Infor, in place of ionapi.max_calls
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+        max_calls: Option<u64>,
+        /// Also compare Infor's objects with landing from this time on, and land those that are missing
+        #[arg(long, value_name = "TIME", value_parser = instant)]
+        compare_from: Option<jiff::Timestamp>,
+    },
+    /// Have a source pulled anew, from the Infor tenant that its secret names now
+    #[command(after_help = "Example:\n  erpipe ion restart --tenant acme --source m3 --lake s3://lake")]
+    Restart {
+        #[command(flatten)]
+        account: IonArgs,
+        /// The source
+        #[arg(long)]
+        source: String,
+    },
     /// Fetch each configured table's catalog entry into the configuration
     Catalog(IonArgs),
     /// Run Compass SQL and print the result

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use erpipe_aws::SecretsManager;
 use erpipe_infor::{Action, Grid, Infor, IonapiFile, PulledSource, Stores, Via};
+use erpipe_model::text::{printable, shell_word, suggestion};
 use erpipe_pipeline::Lake;
 use erpipe_store::{Memory, Store};
+use jiff::Timestamp;
 
 use crate::arguments::{IonArgs, IonCommand, OutputFormat};
 use crate::error::{Error, ExitStatus, Result};
@@ -15,13 +17,16 @@ use crate::output::{print, print_csv, print_table, say};
 pub fn ion(command: &IonCommand) -> Result<ExitStatus> {
     match command {
         IonCommand::Check(arguments) => {
-            act(Action::Check, arguments, &any_sources(arguments)?, &*unused(), &Lake::new(unused()))
+            let sources = any_sources(arguments)?;
+            // The lake, if there is one, knows which Infor tenant each source belongs to.
+            let lake = match &arguments.locations.lake {
+                Some(location) if arguments.tenant.is_some() => location.open(),
+                _ => unused(),
+            };
+            act(Action::Check, arguments, &sources, &*unused(), &Lake::new(lake))
         }
-        IonCommand::Pull(arguments) => {
-            let sources = required_sources(arguments)?;
-            let landing = required_landing(arguments.landing.as_ref())?.open();
-            act(Action::Pull, arguments, &sources, &*landing, &arguments.locations.new_lake()?)
-        }
+        IonCommand::Pull { account, max_calls, compare_from } => pull(account, *max_calls, *compare_from),
+        IonCommand::Restart { account, source } => restart(account, source),
         IonCommand::Catalog(arguments) => {
             let sources = required_sources(arguments)?;
             act(Action::Catalog, arguments, &sources, &*unused(), &arguments.locations.new_lake()?)
@@ -82,7 +87,54 @@ fn any_sources(arguments: &IonArgs) -> Result<Vec<PulledSource>> {
         }
     }
     let tenant = arguments.tenant.clone().unwrap_or("infor".to_owned());
-    Ok(vec![PulledSource { tenant, source: "m3".to_owned(), secret, via: Via::Objects, tables: Vec::new() }])
+    Ok(vec![PulledSource {
+        tenant,
+        source: "m3".to_owned(),
+        secret,
+        via: Via::Objects,
+        tables: Vec::new(),
+        since: None,
+        max_calls: None,
+        compare_from: None,
+    }])
+}
+
+fn pull(arguments: &IonArgs, max_calls: Option<u64>, compare_from: Option<Timestamp>) -> Result<ExitStatus> {
+    let mut sources = required_sources(arguments)?;
+    if compare_from.is_some() && sources.iter().all(|source| source.via == Via::Compass) {
+        return Err(Error::usage("--compare-from needs a source with via = \"objects\""));
+    }
+    for source in &mut sources {
+        source.max_calls = max_calls.or(source.max_calls);
+        source.compare_from = compare_from;
+    }
+    let landing = required_landing(arguments.landing.as_ref())?.open();
+    act(Action::Pull, arguments, &sources, &*landing, &arguments.locations.new_lake()?)
+}
+
+fn restart(arguments: &IonArgs, name: &str) -> Result<ExitStatus> {
+    let sources = required_sources(arguments)?;
+    let Some(source) = sources.iter().find(|source| source.source == name.to_lowercase()) else {
+        let pulled = suggestion(name, sources.iter().map(|source| source.source.as_str()));
+        return Err(Error::usage(format!("no source named {} is pulled{pulled}", printable(name))));
+    };
+    let restart = client(arguments).restart(source, &*arguments.locations.open_lake()?.store)?;
+    print(format!(
+        "The next pulls land {}/{} anew, from Infor tenant {}.\n\
+         The earlier rows stay current beside the new ones. Once a pull is no longer cut short, end them:",
+        source.tenant,
+        source.source,
+        printable(&restart.infor_tenant)
+    ))?;
+    for table in &source.tables {
+        // Landing counts whole seconds.
+        print(format!(
+            "  erpipe reload --table {} --since {:.0}",
+            shell_word(&table.id.to_string()),
+            restart.at
+        ))?;
+    }
+    Ok(ExitStatus::Success)
 }
 
 fn act(
@@ -103,10 +155,11 @@ fn act(
         for error in report.errors() {
             status = status.max(ExitStatus::of_infor(error));
         }
-        if report.failed() {
-            say(&report);
-        } else {
+        if report.troubles().is_empty() {
             print(report.to_string().trim_end())?;
+        } else {
+            status = status.max(ExitStatus::Failure);
+            say(&report);
         }
     }
     Ok(status)

@@ -46,13 +46,14 @@ impl<'a> Catalog<'a> {
         format!("types come from {} if it exists, else from the data", self.key)
     }
 
-    pub fn refresh(&self, report: &mut TableReport) -> Result<()> {
-        let Some(entry) = self.fetch(report)? else { return Ok(()) };
+    /// Returns whether the catalog has an entry.
+    pub fn refresh(&self, report: &mut TableReport) -> Result<bool> {
+        let Some(entry) = self.fetch(report)? else { return Ok(false) };
         if found(self.config.get(&self.key))?.is_none_or(|stored| stored != entry) {
             self.config.put(&self.key, &entry)?;
             report.catalog_updated = true;
         }
-        Ok(())
+        Ok(true)
     }
 
     pub fn check(&self, report: &mut TableReport) -> Result<()> {
@@ -62,7 +63,8 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    pub fn refresh_if_possible(&self, report: &mut TableReport) -> Result<()> {
+    /// Returns whether the catalog has sent an entry.
+    pub fn refresh_if_possible(&self, report: &mut TableReport) -> Result<bool> {
         match self.refresh(report) {
             // A table's first file pins its types, so it is worth waiting out a busy gateway. A 500
             // is how Infor reports many lasting faults.
@@ -71,8 +73,11 @@ impl<'a> Catalog<'a> {
             {
                 Err(busy)
             }
-            Err(error) => self.do_without(error, report),
-            Ok(()) => Ok(()),
+            Err(error) => {
+                self.do_without(error, report)?;
+                Ok(false)
+            }
+            has_entry => has_entry,
         }
     }
 

@@ -1,23 +1,24 @@
 //! Runs an action for many sources at once, and keeps their accounts between runs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use erpipe_store::{Secrets, parallel};
+use erpipe_model::settings::IonapiSettings;
+use erpipe_store::{Secrets, Store, parallel};
 use parking_lot::Mutex;
 
 use crate::account::Account;
-use crate::catalog::Catalog;
+use crate::authorization::Authorization;
 use crate::gateway::Gateway;
 use crate::http::{self, Http};
+use crate::table::{Route, TableRun};
+use crate::turns::take_turns;
 use crate::{
-    Action, PulledSource, PulledTable, QueryRows, Result, SourceReport, Stores, TableReport, Tuning, Via,
-    compass, objects,
+    Action, PulledSource, QueryRows, Restart, Result, SourceReport, Stores, TableReport, Tuning, compass,
+    owner,
 };
-
-const TABLES_AT_ONCE: usize = 4;
 
 /// The client, with its connections and the tenants' tokens.
 pub struct Infor {
@@ -39,8 +40,9 @@ impl Infor {
         Self { secrets, agent: http::agent(), tuning, accounts: Mutex::default() }
     }
 
-    /// Gives each source a thread of its own, and returns their reports in the same order. Calls to
-    /// Infor end at the deadline; leave some seconds after it for the last writes to the stores.
+    /// Returns the sources' reports in the same order. Sources with one secret share its sign-ins,
+    /// calls and threads, and hold up no others. Calls to Infor end at the deadline; leave some
+    /// seconds after it for the last writes to the stores.
     pub fn run(
         &self,
         action: Action,
@@ -48,39 +50,55 @@ impl Infor {
         stores: Stores,
         deadline: Option<Instant>,
     ) -> Vec<SourceReport> {
-        in_parallel(sources, sources.len(), |source| {
-            let gateway = self.gateway(&source.tenant, &source.secret, deadline);
-            let run_table = |table: &PulledTable| {
-                let _span = tracing::info_span!("infor", source.tenant, source.source, table.name).entered();
-                TableReport::of(&table.name, |report| act(action, &gateway, source, table, stores, report))
-            };
-            let error = gateway.token().err();
-            let mut tables = Vec::new();
-            if error.is_none() {
-                tables = in_parallel(&source.tables, TABLES_AT_ONCE, run_table);
+        let mut reports: Vec<_> = sources.iter().map(|source| SourceReport::new(source, action)).collect();
+        let mut by_account = BTreeMap::<_, Vec<_>>::new();
+        for (source, report) in sources.iter().zip(&mut reports) {
+            by_account.entry((&source.tenant, &source.secret)).or_default().push((source, report));
+        }
+        let accounts: Vec<_> = by_account.into_iter().map(|(name, own)| (name, Mutex::new(own))).collect();
+        parallel::map(&accounts, accounts.len(), |_, ((tenant, secret), own)| {
+            let mut own = own.lock();
+            let mut max_calls = None;
+            if action == Action::Pull {
+                let lowest = own.iter().filter_map(|(source, _)| source.max_calls).min();
+                max_calls = Some(lowest.unwrap_or(IonapiSettings::DEFAULT_MAX_CALLS));
             }
-            SourceReport {
-                tenant: source.tenant.clone(),
-                source: source.source.clone(),
-                action,
-                error,
-                tables,
+            match self.gateway(tenant, secret, deadline, max_calls) {
+                Ok(gateway) => run_sources(action, &gateway, &mut own, stores),
+                Err(error) => own.iter_mut().for_each(|(_, report)| report.error = Some(error.clone())),
             }
-        })
+        });
+        reports
+    }
+
+    /// Gives a source to the Infor tenant that its secret names now, and leaves its watermarks
+    /// behind. The next pulls land everything anew. What has landed before stays.
+    pub fn restart(&self, source: &PulledSource, lake: &dyn Store) -> Result<Restart> {
+        owner::restart(&*self.gateway(&source.tenant, &source.secret, None, None)?, source, lake)
     }
 
     /// Waits for a Compass query to finish. Its rows are then fetched a page at a time.
     pub fn query(&self, tenant: &str, secret: &str, sql: &str) -> Result<QueryRows> {
-        compass::query(self.gateway(tenant, secret, None), sql)
+        compass::query(self.gateway(tenant, secret, None, None)?, sql)
     }
 
-    fn gateway(&self, tenant: &str, secret: &str, deadline: Option<Instant>) -> Arc<Gateway> {
-        let mut accounts = self.accounts.lock();
-        let account = accounts.entry((tenant.to_owned(), secret.to_owned()));
-        let account = account.or_insert_with(|| Arc::new(Account::new(self.secrets.clone(), secret)));
+    fn gateway(
+        &self,
+        tenant: &str,
+        secret: &str,
+        deadline: Option<Instant>,
+        max_calls: Option<u64>,
+    ) -> Result<Arc<Gateway>> {
+        let account = self.account(tenant, secret);
         let redactor = account.redactor.clone();
         let http = Http { agent: self.agent.clone(), tuning: self.tuning.clone(), deadline, redactor };
-        Arc::new(Gateway::new(http, account.clone()))
+        Ok(Arc::new(Gateway::new(http, Authorization::new(account)?, max_calls)))
+    }
+
+    fn account(&self, tenant: &str, secret: &str) -> Arc<Account> {
+        let mut accounts = self.accounts.lock();
+        let account = accounts.entry((tenant.to_owned(), secret.to_owned()));
+        account.or_insert_with(|| Arc::new(Account::new(self.secrets.clone(), secret))).clone()
     }
 }
 
@@ -90,39 +108,25 @@ impl fmt::Debug for Infor {
     }
 }
 
-fn act(
+fn run_sources(
     action: Action,
     gateway: &Arc<Gateway>,
-    source: &PulledSource,
-    table: &PulledTable,
+    sources: &mut [(&PulledSource, &mut SourceReport)],
     stores: Stores,
-    report: &mut TableReport,
-) -> Result<()> {
-    let catalog = Catalog::new(gateway, stores, &source.tenant, &table.name)?;
-    match action {
-        Action::Catalog => catalog.refresh(report),
-        Action::Check => {
-            catalog.check(report)?;
-            match source.via {
-                Via::Objects => objects::check(gateway, table, report),
-                Via::Compass => compass::check(gateway, table),
+) {
+    let mut tables = Vec::new();
+    for (source, report) in sources {
+        let restarts = match owner::admit(action, gateway, source, stores.lake) {
+            Ok(restarts) => restarts,
+            Err(error) => {
+                report.error = Some(error);
+                continue;
             }
-        }
-        Action::Pull => {
-            catalog.refresh_if_possible(report)?;
-            match source.via {
-                Via::Objects => objects::pull(gateway, table, stores, report),
-                Via::Compass => compass::pull(gateway, table, stores, report),
-            }
+        };
+        report.tables = source.tables.iter().map(|table| TableReport::new(&table.name)).collect();
+        for (table, report) in source.tables.iter().zip(&mut report.tables) {
+            tables.push(TableRun::new(action, Route { gateway, source, table, stores, restarts }, report));
         }
     }
-}
-
-/// Starts the items in random order, so that the deadline does not always cut off the same ones.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let mut queue: Vec<_> = items.iter().enumerate().collect();
-    fastrand::shuffle(&mut queue);
-    let mut results = parallel::map(&queue, threads, |_, &(index, item)| (index, work(item)));
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    take_turns(&mut tables, TableRun::take_turn);
 }

@@ -27,6 +27,9 @@ pub fn sources(tenant: &Tenant, secret: Option<&str>) -> Result<Vec<PulledSource
             secret: secret.to_owned(),
             via: if ionapi.via_compass { Via::Compass } else { Via::Objects },
             tables: ionapi.tables.iter().map(table).collect(),
+            since: ionapi.since,
+            max_calls: ionapi.max_calls,
+            compare_from: None,
         });
     }
     Ok(sources)

@@ -28,6 +28,8 @@ impl Secrets for IonapiFile {
 }
 
 pub struct Credentials {
+    /// `ti`, Infor's name for the tenant.
+    pub tenant: String,
     pub token_url: Url,
     /// `{iu}/{ti}/DATAFABRIC/`.
     pub api_url: Url,
@@ -44,7 +46,7 @@ impl Credentials {
             Some(value) if !value.trim().is_empty() => Ok(value),
             _ => Err(format!("lacks the field \"{name}\" ({meaning})")),
         };
-        let tenant = escaped(field("ti", "the tenant")?);
+        let tenant = field("ti", "the tenant")?;
         let gateway = field("iu", "the gateway's URL")?.trim_end_matches('/');
         let authority = field("pu", "the authorization server's URL")?.trim_end_matches('/');
         let token_path = field("ot", "the token path")?.trim_start_matches('/');
@@ -59,8 +61,9 @@ impl Credentials {
             private.push(("password", field("sask", "the service account's secret key")?.into()));
         }
         Ok(Self {
+            tenant: tenant.to_owned(),
             token_url: safe_url("pu", &format!("{authority}/{token_path}"))?,
-            api_url: safe_url("iu", &format!("{gateway}/{tenant}/DATAFABRIC/"))?,
+            api_url: safe_url("iu", &format!("{gateway}/{}/DATAFABRIC/", escaped(tenant)))?,
             scopes: scopes(&fields),
             grant_type,
             private,
@@ -76,6 +79,12 @@ impl Credentials {
         form
     }
 
+    pub fn refresh_form<'a>(&'a self, refresh_token: &'a str) -> Vec<(&'a str, &'a str)> {
+        let mut form = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
+        form.extend(self.token_form().into_iter().filter(|(name, _)| name.starts_with("client_")));
+        form
+    }
+
     pub fn has_service_account(&self) -> bool {
         self.grant_type == "password"
     }
@@ -84,6 +93,14 @@ impl Credentials {
         for (_, value) in &self.private {
             redactor.learn(value.expose_secret());
         }
+    }
+}
+
+impl PartialEq for Credentials {
+    fn eq(&self, other: &Self) -> bool {
+        self.token_url == other.token_url
+            && self.api_url == other.api_url
+            && self.token_form() == other.token_form()
     }
 }
 

@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a source, a table or a query failed. It is part of the function's reply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
-#[serde(tag = "kind", rename_all = "lowercase")]
+#[serde(tag = "kind", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "`message` is for people, and `status` is HTTP's")]
 pub enum Error {
     /// Correct the secret, the settings or the pull's state, or upgrade.
@@ -25,9 +25,9 @@ pub enum Error {
     /// A bucket, a folder or the secret store failed: try again later.
     #[error("{message}")]
     Storage { message: String },
-    /// Time ran out, and the next pull goes on.
+    /// Time or calls ran out, and the next pull goes on.
     #[error("{message}")]
-    Deadline { message: String },
+    CutShort { message: String },
 }
 
 impl Error {

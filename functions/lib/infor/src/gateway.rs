@@ -1,12 +1,14 @@
 //! Authorised calls to one tenant's Data Fabric APIs, for the length of one run.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 
-use crate::account::{AccessToken, Account};
+use crate::authorization::Authorization;
 use crate::http::{Attempted, Http, Response};
+use crate::token::AccessToken;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -18,31 +20,44 @@ pub enum Call<'a> {
 
 pub struct Gateway {
     pub http: Http,
-    account: Arc<Account>,
-    refusal: OnceLock<Error>,
+    pub authorization: Authorization,
+    max_calls: Option<u64>,
+    calls: AtomicU64,
 }
 
 impl Gateway {
-    pub fn new(http: Http, account: Arc<Account>) -> Self {
-        Self { http, account, refusal: OnceLock::new() }
+    pub fn new(http: Http, authorization: Authorization, max_calls: Option<u64>) -> Self {
+        Self { http, authorization, max_calls, calls: AtomicU64::new(0) }
     }
 
     pub fn token(&self) -> Result<Arc<AccessToken>> {
-        self.account.token(&self.http, &self.refusal)
+        self.authorization.token(&self.http)
     }
 
-    /// One attempt, and after a 401 one more with the secret read anew.
+    /// One attempt, and after a 401 one more if there is another token to try.
     pub fn send(&self, call: Call, path: &str) -> Attempted<Response> {
-        match self.send_once(call, path)? {
-            response if response.status() == 401 => self.send_once(call, path),
-            response => Ok(response),
+        let token = self.token()?;
+        let response = self.send_with(&token, call, path)?;
+        if response.status() == 401 && self.authorization.drop_rejected(&token) {
+            return self.send_with(&*self.token()?, call, path);
+        }
+        Ok(response)
+    }
+
+    fn count_call(&self) -> Result<()> {
+        let made = self.calls.fetch_add(1, Ordering::Relaxed);
+        match self.max_calls {
+            Some(most) if made >= most => Err(Error::CutShort {
+                message: format!("the pull has made the {most} calls that ionapi.max_calls allows"),
+            }),
+            _ => Ok(()),
         }
     }
 
-    fn send_once(&self, call: Call, path: &str) -> Attempted<Response> {
+    fn send_with(&self, token: &AccessToken, call: Call, path: &str) -> Attempted<Response> {
+        self.count_call()?;
         let http = &self.http;
-        let token = self.token()?;
-        let url = format!("{}{path}", token.api_url);
+        let url = format!("{}{path}", token.credentials.api_url);
         let bearer = format!("Bearer {}", token.bearer.expose_secret());
         let get = || http.timed(http.agent.get(&url)).header("authorization", &bearer);
         let response = match call {
@@ -53,11 +68,7 @@ impl Gateway {
                 request.header("accept", "application/json").content_type("text/plain").send(sql)
             }
         };
-        let response = response.map_err(|cause| http.broken(cause))?;
-        if response.status() == 401 {
-            self.account.forget(&token);
-        }
-        Ok(response)
+        response.map_err(|cause| http.broken(cause))
     }
 
     /// Repeats the call until `read` accepts a successful reply.
@@ -66,7 +77,7 @@ impl Gateway {
         what: &str,
         call: Call,
         path: &str,
-        read: impl Fn(Response) -> Attempted<T>,
+        mut read: impl FnMut(Response) -> Attempted<T>,
     ) -> Result<T> {
         self.http.retry(what, || match self.send(call, path)? {
             response if response.status().is_success() => read(response),

@@ -36,7 +36,7 @@ pub fn agent() -> Agent {
 }
 
 fn out_of_time(what: &str) -> Error {
-    Error::Deadline { message: format!("no time was left for {what}") }
+    Error::CutShort { message: format!("no time was left for {what}") }
 }
 
 /// The connections of one run, and its deadline.
@@ -53,7 +53,7 @@ impl Http {
     }
 
     /// Fails unless more than `needed` is left.
-    fn ensure_time(&self, needed: Duration, what: &str) -> Result<()> {
+    pub fn ensure_time(&self, needed: Duration, what: &str) -> Result<()> {
         if self.time_left().is_some_and(|left| left <= needed) {
             return Err(out_of_time(what));
         }
@@ -72,8 +72,17 @@ impl Http {
     }
 
     pub fn retry<T>(&self, what: &str, attempt: impl FnMut() -> Attempted<T>) -> Result<T> {
+        self.retry_at_most(ATTEMPTS, what, attempt)
+    }
+
+    pub fn retry_at_most<T>(
+        &self,
+        attempts: u32,
+        what: &str,
+        attempt: impl FnMut() -> Attempted<T>,
+    ) -> Result<T> {
         self.ensure_time(Duration::ZERO, what)?;
-        let retry = Retry { attempts: ATTEMPTS, first_pause: self.tuning.backoff, deadline: self.deadline };
+        let retry = Retry { attempts, first_pause: self.tuning.backoff, deadline: self.deadline };
         retry.run(attempt, |GaveUp { last: Transient { cause, status, .. }, attempts, is_out_of_time }| {
             if is_out_of_time {
                 return out_of_time(&format!("{what} (last attempt: {cause})"));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use erpipe_model::TableId;
 use erpipe_store::Store;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// What to do for each table of a source.
@@ -43,6 +44,12 @@ pub struct PulledSource {
     pub via: Via,
     /// What to fetch.
     pub tables: Vec<PulledTable>,
+    /// Where a table's first pull starts. `None` is the start of its history.
+    pub since: Option<Timestamp>,
+    /// The most calls in one pull. Sources with one secret share the lowest that any of them sets.
+    pub max_calls: Option<u64>,
+    /// Compares Infor's objects with landing at once, and from this time on.
+    pub compare_from: Option<Timestamp>,
 }
 
 /// One table of a [`PulledSource`].
@@ -74,6 +81,8 @@ pub struct Tuning {
     pub backoff: Duration,
     /// How long after its indexed date an object may still turn up.
     pub lateness: Duration,
+    /// The time between two comparisons of a table's objects with landing.
+    pub comparison_interval: Duration,
     /// The rows to ask Compass for at once.
     pub page_rows: u64,
     /// The largest file to land, after compression.
@@ -85,6 +94,7 @@ impl Default for Tuning {
         Self {
             backoff: Duration::from_millis(500),
             lateness: Duration::from_secs(60),
+            comparison_interval: Duration::from_secs(24 * 3600),
             page_rows: 10_000,
             max_file_bytes: 128 << 20,
         }

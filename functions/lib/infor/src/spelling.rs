@@ -9,6 +9,9 @@ use crate::{Error, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+/// Tells the files of Compass from those of objects, whose names start alike.
+pub const COMPASS_ENDING: &str = "-compass.json";
+
 /// One segment of a URL's path, one value of its query, or part of a file's name.
 pub fn escaped(text: &str) -> String {
     let reserved = if is_dots(text) { NON_ALPHANUMERIC } else { RESERVED };
@@ -47,6 +50,11 @@ pub fn time_literal(time: Timestamp) -> String {
 /// Starts a file's name, so that names sort by time.
 pub fn time_in_name(time: Timestamp) -> String {
     time.strftime("%Y%m%dT%H%M%S%3fZ").to_string()
+}
+
+/// How [`time_in_name`] starts for every time of one day.
+pub fn day_in_name(time: Timestamp) -> String {
+    time.strftime("%Y%m%dT").to_string()
 }
 
 /// Infor's times are in UTC, whether or not they say so.

@@ -1,8 +1,9 @@
 //! One Compass query: submitting it, waiting for it, and reading its result.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,7 +11,7 @@ use serde_json::value::RawValue;
 use super::QueryRow;
 use crate::gateway::{Call, Gateway};
 use crate::http::Attempted;
-use crate::spelling::escaped;
+use crate::spelling::{earlier, escaped};
 use crate::{Error, Result};
 
 const LONG_POLL_SECONDS: u64 = 25;
@@ -29,13 +30,14 @@ struct Submitted {
 pub struct QueryJob {
     pub gateway: Arc<Gateway>,
     pub id: String,
+    pub submitted: Timestamp,
 }
 
 impl QueryJob {
     pub fn submit(gateway: Arc<Gateway>, sql: &str) -> Result<Self> {
         let Submitted { id } =
             gateway.json("submitting the Compass query", Call::Sql(sql), "compass/v2/jobs/")?;
-        Ok(Self { gateway, id })
+        Ok(Self { gateway, id, submitted: Timestamp::now() })
     }
 
     fn path(&self, rest: &str) -> String {
@@ -46,7 +48,8 @@ impl QueryJob {
         self.path(&format!("result/?offset={offset}&limit={limit}"))
     }
 
-    /// The rows from `offset` on, if the query finishes within one long poll.
+    /// The rows from `offset` on, if the query finishes within one long poll. An [`Error::Data`] says
+    /// that the query itself has failed.
     pub fn poll(&self, offset: u64) -> Result<Option<QueryRows>> {
         let http = &self.gateway.http;
         let seconds = http.time_left().map_or(u64::MAX, |left| left.as_secs()).min(LONG_POLL_SECONDS);
@@ -59,7 +62,7 @@ impl QueryJob {
                 page: Vec::new().into_iter(),
                 offset,
                 page_rows: http.tuning.page_rows.max(1),
-                total: reply["rowCount"].as_u64().filter(|total| *total > 0),
+                total: reply["rowCount"].as_u64(),
                 has_ended: false,
             })),
             status @ ("FAILED" | "CANCELED" | "CANCELLED") => Err(Error::data(format!(
@@ -68,7 +71,13 @@ impl QueryJob {
                 self.reason().unwrap_or_else(|| http.reason(reply.to_string().as_bytes()))
             ))),
             "" => Err(Error::incomplete("Compass gave no status for the query".into())),
-            _ => Ok(None),
+            _ if self.submitted < earlier(Timestamp::now(), LONGEST_RUN) => Err(Error::data(
+                "the Compass query is still running long after Infor's limit\n  run it again",
+            )),
+            _ => {
+                http.pause(http.tuning.backoff, WAITING)?;
+                Ok(None)
+            }
         }
     }
 
@@ -78,16 +87,12 @@ impl QueryJob {
         Some(self.gateway.http.rejection(response).reason).filter(|reason| !reason.is_empty())
     }
 
-    pub fn wait(&self, offset: u64) -> Result<QueryRows> {
-        let http = &self.gateway.http;
-        let started = Instant::now();
-        while started.elapsed() < LONGEST_RUN {
-            match self.poll(offset)? {
-                Some(rows) => return Ok(rows),
-                None => http.pause(http.tuning.backoff, WAITING)?,
+    pub fn wait(&self) -> Result<QueryRows> {
+        loop {
+            if let Some(rows) = self.poll(0)? {
+                return Ok(rows);
             }
         }
-        Err(Error::data("the Compass query is still running long after Infor's limit\n  run it again"))
     }
 }
 
@@ -144,7 +149,13 @@ impl QueryRows {
         let gateway = &self.job.gateway;
         let response = gateway.send(Call::Json, &self.job.result_path(self.offset, self.page_rows))?;
         if response.status().is_success() {
-            return gateway.parse(&gateway.http.read(response)?).map(Some);
+            let has_no_content = response.status() == 204;
+            let body = gateway.http.read(response)?;
+            // Amid a result, an empty body may as well be a page that was lost.
+            if has_no_content || (self.offset == 0 && body.trim_ascii().is_empty()) {
+                return Ok(Some(Vec::new()));
+            }
+            return gateway.parse(&body).map(Some);
         }
         match gateway.http.rejection(response) {
             rejection if rejection.status == 400 && says_oversize(&rejection.json) => Ok(None),

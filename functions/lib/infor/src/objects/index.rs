@@ -10,14 +10,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::file_name;
 use crate::gateway::{Call, Gateway};
-use crate::spelling::{escaped, literal, parse_time, time_literal};
+use crate::spelling::{escaped, literal, parse_time, time_in_name, time_literal};
 use crate::{Error, Result};
 
 const INDEXED: &str = "dl_document_indexed_date";
 const PAGE_OBJECTS: usize = 500;
 const PAGING_CAP: usize = 10_000;
+const COUNT_ATTEMPTS: usize = 5;
 
 #[derive(Deserialize)]
 pub struct LakeObject {
@@ -28,7 +28,19 @@ pub struct LakeObject {
     #[serde(rename = "dl_corrupt", default, deserialize_with = "flag")]
     pub is_corrupt: bool,
     #[serde(rename = "dl_instance_count", default, deserialize_with = "count")]
-    pub records: Option<u64>,
+    records: Option<u64>,
+}
+
+impl LakeObject {
+    /// Files that land within one second are ordered by key, so the name starts with the indexed date.
+    pub fn file_name(&self) -> String {
+        format!("{}-{}.json", time_in_name(self.indexed), escaped(&self.id))
+    }
+
+    /// The number of records that the publisher claims, if it is not the one found. 0 claims nothing.
+    pub fn disputes(&self, found: u64) -> Option<u64> {
+        self.records.filter(|&claimed| claimed != 0 && claimed != found)
+    }
 }
 
 fn time<'de, D: Deserializer<'de>>(input: D) -> std::result::Result<Timestamp, D::Error> {
@@ -65,8 +77,28 @@ impl<'a> ObjectIndex<'a> {
         Ok(Self { gateway, name_filter, start: Some(from.map_or(Bound::Unbounded, Bound::Included)) })
     }
 
-    pub fn count(&self) -> Result<u64> {
-        Ok(self.page("", INDEXED, 1, 1)?.total as u64)
+    pub fn count_from(&self, start: Option<Timestamp>) -> Result<u64> {
+        let condition = start.map(|start| dated("ge", start)).unwrap_or_default();
+        Ok(self.page(&condition, INDEXED, 1, 1)?.total as u64)
+    }
+
+    /// Takes one count from another, since Infor is not known to filter by `lt`. `None` if the
+    /// count looks capped.
+    pub fn count_between(&self, start: Option<Timestamp>, end: Timestamp) -> Result<Option<u64>> {
+        let mut later = self.count_from(Some(end))?;
+        for _ in 0..COUNT_ATTEMPTS {
+            let all = self.count_from(start)?;
+            if all == PAGING_CAP as u64 {
+                return Ok(None);
+            }
+            // An object that arrives between the counts would seem to be an old one.
+            let later_again = self.count_from(Some(end))?;
+            if later_again == later {
+                return Ok(all.checked_sub(later));
+            }
+            later = later_again;
+        }
+        Err(Error::incomplete("Infor's count of objects keeps changing".into()))
     }
 
     /// The next objects in landing order. A batch never ends inside a tie.
@@ -83,7 +115,7 @@ impl<'a> ObjectIndex<'a> {
                 self.start = Some(Bound::Excluded(last));
             }
         }
-        objects.sort_by_cached_key(|object| (object.indexed, file_name(object)));
+        objects.sort_by_cached_key(|object| (object.indexed, object.file_name()));
         Ok(Some(objects))
     }
 

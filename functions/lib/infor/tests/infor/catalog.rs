@@ -22,7 +22,8 @@ fn world(via: Via, faults: Value) -> World {
 #[test]
 fn the_entry_is_stored_unchanged_before_the_data_and_only_when_it_differs() {
     let world = world(Via::Objects, json!({}));
-    assert!(world.pull_until_killed(1).failed());
+    // The source's Infor tenant is recorded first, in two steps.
+    assert!(world.pull_until_killed(3).failed());
     assert!(world.landed().is_empty());
     assert_eq!(world.lake.get(KEY).unwrap(), format!("{:#}", entry(15)));
     assert!(!world.pull().tables[0].catalog_updated);

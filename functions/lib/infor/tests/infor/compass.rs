@@ -8,7 +8,7 @@ use erpipe_store::Store;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::world::{World, after, quick, stopped_at_deadline};
+use crate::world::{World, after, quick};
 
 /// 600 rows, 30 to a millisecond.
 fn world(faults: Value) -> World {
@@ -61,7 +61,7 @@ fn racing_pulls_with_kills_and_changing_pages_land_each_row_once() {
         for _ in 0..6 {
             world.apply(json!({
                 "objects": [{"table": "MITMAS", "count": random.usize(..4), "records": 25, "step_ms": 1}],
-                "faults": {"page_bytes": random.usize(500..8000), "throttle_every": 31, "token_calls": 25},
+                "faults": {"page_bytes": random.usize(500..8000), "throttle_every": 31},
                 "forget_queries": random.bool(),
             }));
             let (world, lives) = (&world, [random.i64(0..20), random.i64(0..20)]);
@@ -79,7 +79,7 @@ fn racing_pulls_with_kills_and_changing_pages_land_each_row_once() {
 fn a_query_that_outlives_a_pull_is_picked_up_by_the_next() {
     let mut world = world(json!({"query_ms": 2000}));
     let report = world.run(Action::Pull, after(700));
-    assert!(stopped_at_deadline(&report) && !report.failed() && report.records() == 0, "{report}");
+    assert!(report.was_cut_short() && !report.failed() && report.records() == 0, "{report}");
     world.apply(json!({"faults": {"fail": {"jobs/query/2": 404}}}));
     world.tune(quick());
     // Any query but the first is refused, so the rows can only have come from that one.
@@ -95,6 +95,57 @@ fn a_failed_query_is_an_error_with_its_reason_and_is_not_resumed() {
     assert!(world.landed().is_empty());
     world.apply(json!({"faults": {}}));
     assert_eq!(world.pull().records(), 600);
+}
+
+#[test]
+fn an_empty_result_may_come_in_any_form() {
+    for (no_row_count, empty_page) in
+        [(false, "refused"), (false, "no_body"), (true, "array"), (true, "no_body"), (true, "no_content")]
+    {
+        let world = world(json!({"no_row_count": no_row_count}));
+        assert_eq!(world.pull().records(), 600);
+        world.apply(json!({"faults": {"no_row_count": no_row_count, "empty_page": empty_page}}));
+        assert_eq!(world.pull().records(), 0);
+    }
+}
+
+#[test]
+fn an_empty_page_amid_a_result_is_not_its_end() {
+    for (no_row_count, empty_page) in [(false, "array"), (false, "no_content"), (true, "no_body")] {
+        let world =
+            world(json!({"no_row_count": no_row_count, "empty_page": empty_page, "lose_rows_from": 80}));
+        assert!(world.failure().ends_with("try again later"));
+        world.apply(json!({"faults": {}}));
+        world.pull();
+        world.assert_each_record_landed_once();
+    }
+}
+
+#[test]
+fn a_table_that_is_too_large_for_one_query_comes_in_ranges_of_time() {
+    let objects = json!([{"table": "MITMAS", "count": 60, "records": 10, "step_ms": 86_400_000}]);
+    let world = World::new(Via::Compass, json!({"objects": objects, "faults": {"max_query_rows": 200}}));
+    let mut failures = 0;
+    while world.run(Action::Pull, None).failed() {
+        failures += 1;
+        assert!(failures < 30, "the pulls make no progress");
+    }
+    world.assert_each_record_landed_once();
+    let submitted = world.calls("submit");
+    world.apply(json!({"objects": [{"table": "MITMAS", "at": Timestamp::now() - Duration::from_secs(90)}]}));
+    assert_eq!((world.pull().records(), world.calls("submit")), (1, submitted + 1));
+}
+
+#[test]
+fn a_query_that_always_fails_is_submitted_once_in_a_pull() {
+    let world = world(json!({"fail_queries": true}));
+    for pulls in 1..=40 {
+        assert!(world.failure().contains("ended as FAILED"));
+        assert_eq!(world.calls("submit"), pulls);
+    }
+    world.apply(json!({"faults": {}}));
+    world.pull();
+    world.assert_each_record_landed_once();
 }
 
 #[test]

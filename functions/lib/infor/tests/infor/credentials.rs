@@ -21,15 +21,15 @@ fn reads_and_sign_ins(world: &World) -> (u64, u64) {
 }
 
 #[test]
-fn a_401_drops_secret_and_token_so_that_a_rotated_secret_works() {
+fn a_token_is_kept_until_a_401_so_that_a_rotated_secret_works() {
     let world = world(json!({}));
     world.pull();
     world.pull();
-    assert_eq!(reads_and_sign_ins(&world), (1, 1));
+    assert_eq!(reads_and_sign_ins(&world), (2, 1));
     world.apply(json!({"rotate_secret": true, "revoke_tokens": true, "objects": [{"table": "MITMAS"}]}));
     world.store_secret(|_| ());
     assert_eq!(world.pull().objects(), 1);
-    assert_eq!(reads_and_sign_ins(&world), (2, 2));
+    assert_eq!(reads_and_sign_ins(&world), (4, 2));
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_second_401_is_an_error() {
 }
 
 #[test]
-fn an_expired_token_is_renewed_and_the_secret_reread_only_when_refused() {
+fn an_expired_token_is_refreshed_only_while_the_secret_is_the_same() {
     let world = world(json!({"token_seconds": 1}));
     let check_later = || {
         std::thread::sleep(Duration::from_secs(1));
@@ -48,11 +48,11 @@ fn an_expired_token_is_renewed_and_the_secret_reread_only_when_refused() {
     };
     world.run(Action::Catalog, None);
     check_later();
-    assert_eq!(reads_and_sign_ins(&world), (1, 2));
+    assert_eq!((world.calls("token"), world.calls("refresh")), (1, 1));
     world.apply(json!({"rotate_secret": true}));
     world.store_secret(|_| ());
     check_later();
-    assert_eq!((reads_and_sign_ins(&world), world.calls("unauthorized")), ((2, 4), 0));
+    assert_eq!((world.calls("token"), world.calls("refresh"), world.calls("unauthorized")), (2, 1, 0));
 }
 
 #[test]
@@ -102,7 +102,10 @@ fn a_file_with_the_client_credentials_grant_pulls_into_folders() {
         .objects()
     };
     assert_eq!([pull(), pull()], [20, 0]);
-    assert_eq!(lake.list("").unwrap(), ["state/acme/m3/MITMAS/pull/objects/000000/000.json"]);
+    let state = lake.list("").unwrap();
+    for journal in ["MITMAS/pull/objects", "MITMAS/pull/comparisons", "source.pull"] {
+        assert!(state.contains(&format!("state/acme/m3/{journal}/000000/000.json")), "{state:?}");
+    }
 }
 
 #[test]

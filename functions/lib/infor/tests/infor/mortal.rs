@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::SeqCst};
 
 use erpipe_store::{Bytes, Error, Memory, Result, Store, Upload, Version};
 
@@ -10,6 +10,8 @@ pub struct Mortal<'a> {
     pub store: &'a Memory,
     /// Each write takes two steps, so that death comes just before it or just after.
     pub steps_left: &'a AtomicI64,
+    /// Counts each request that reads, and each key that is listed.
+    pub reads: &'a AtomicU64,
 }
 
 impl Mortal<'_> {
@@ -27,14 +29,18 @@ impl Store for Mortal<'_> {
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        self.spend(0)?.list(prefix)
+        let keys = self.spend(0)?.list(prefix)?;
+        self.reads.fetch_add(1 + keys.len() as u64, SeqCst);
+        Ok(keys)
     }
 
     fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        self.reads.fetch_add(1, SeqCst);
         self.spend(0)?.folders(prefix)
     }
 
     fn get(&self, key: &str) -> Result<Bytes> {
+        self.reads.fetch_add(1, SeqCst);
         self.spend(0)?.get(key)
     }
 

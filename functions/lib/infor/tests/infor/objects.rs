@@ -7,7 +7,7 @@ use erpipe_store::Store;
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 
-use crate::world::{World, after, quick, source, stopped_at_deadline};
+use crate::world::{World, after, quick, source, troubles};
 
 fn world(objects: Value, faults: Value) -> World {
     World::new(Via::Objects, json!({"objects": objects, "faults": faults}))
@@ -83,22 +83,51 @@ fn a_damaged_download_is_repeated_in_every_encoding() {
 }
 
 #[test]
-fn a_wrong_count_holds_the_table_until_the_object_is_marked_corrupt() {
+fn a_wrong_count_holds_nothing_up() {
     let objects = json!([
-        {"table": "MITMAS", "count": 3},
+        {"table": "MITMAS", "id": "unknown", "records": 2, "claimed_records": 0},
         {"table": "MITMAS", "id": "short", "records": 2, "claimed_records": 3},
-        {"table": "MITMAS", "count": 200},
+        {"table": "MITMAS", "id": "long", "records": 2, "claimed_records": 1},
+        {"table": "MITMAS", "count": 20},
     ]);
-    let world = world(objects, json!({}));
-    for _ in 0..2 {
-        assert!(world.failure().contains("object short failed at attempt 6: expected 3 records, found 2"));
-        assert_eq!(world.landed().len(), 3);
+    for (encoding, downloads) in [("zlib", 23), ("raw", 23), ("identity", 25)] {
+        let world = world(objects.clone(), json!({"encoding": encoding}));
+        let report = world.pull();
+        world.assert_each_record_landed_once();
+        assert_eq!(world.calls("download"), downloads, "{encoding}");
+        assert!(report.to_string().contains("dl_instance_count is wrong for 2 objects"), "{report}");
+        // Only plain text with too few records may have been cut.
+        let doubt = "short.json has landed with 2 records, and Infor counts 3";
+        assert_eq!(troubles(&report).contains(doubt), encoding == "identity", "{report}");
+        assert_eq!(report.troubles().len(), usize::from(encoding == "identity"));
     }
-    world.apply(json!({"mark_corrupt": ["short"]}));
-    let report = world.pull();
-    assert!(report.to_string().contains("corrupt: Infor marks short as corrupt"), "{report}");
-    assert!(world.pull().tables[0].corrupt.is_empty());
+}
+
+#[test]
+fn a_download_that_ends_between_lines_is_repeated() {
+    let objects = json!([{"table": "MITMAS", "count": 4, "records": 3}]);
+    let world = world(objects, json!({"encoding": "identity", "lose_line_every": 2}));
+    assert_eq!(world.pull().troubles(), []);
     world.assert_each_record_landed_once();
+}
+
+#[test]
+fn a_download_that_is_always_cut_holds_the_table_until_the_object_is_marked_corrupt() {
+    for (encoding, lose_bytes) in
+        [("zlib", 3), ("raw", 3), ("identity", 3), ("identity", 9999), ("zlib", 9999)]
+    {
+        let objects =
+            json!([{"table": "MITMAS", "id": "cut", "records": 5}, {"table": "MITMAS", "count": 9}]);
+        let world = world(objects, json!({"encoding": encoding, "lose_bytes": lose_bytes}));
+        assert!(world.failure().contains("object cut failed at attempt 6"), "{encoding}");
+        assert!(world.landing.list("").unwrap().is_empty());
+        world.apply(json!({"mark_corrupt": ["cut"], "faults": {}}));
+        let report = world.pull();
+        assert!(report.to_string().contains("corrupt: Infor marks cut as corrupt"), "{report}");
+        assert_eq!(report.troubles()[0].0.as_deref(), Some("MITMAS"));
+        assert_eq!(world.pull().troubles(), []);
+        world.assert_each_record_landed_once();
+    }
 }
 
 #[test]
@@ -122,7 +151,7 @@ fn pulls_that_stop_at_their_deadline_add_up() {
     while objects < 200 {
         let report = world.run(Action::Pull, after(200));
         assert!(!report.failed() && stops < 100, "{report}");
-        stops += u32::from(stopped_at_deadline(&report));
+        stops += u32::from(report.was_cut_short());
         objects += report.objects();
     }
     assert!(stops >= 2);
@@ -151,19 +180,28 @@ fn names_and_ids_stay_text() {
         report.errors().filter(|error| error.to_string().contains("cannot be used as a name")).count(),
         3
     );
-    assert_eq!(world.calls("list"), 1);
+    assert_eq!((world.calls("catalog"), world.calls("failed")), (1, 0));
 }
 
 #[test]
 fn the_stored_format_is_read_and_a_newer_one_refused() {
     let world = world(
-        json!([{"table": "MITMAS", "count": 2}, {"table": "MITMAS", "id": "a"}, {"table": "MITMAS"}]),
+        json!([
+            {"table": "MITMAS", "id": "first"},
+            {"table": "MITMAS", "id": "second", "at": "2025-03-01T00:00:01Z"},
+            {"table": "MITMAS", "id": "a"},
+            {"table": "MITMAS"},
+        ]),
         json!({}),
     );
     let entry = r#"{"format":1,"state":{"from":"2025-03-01T00:00:01.001Z",
         "seen":{"2025-03-01T00:00:01.001Z":["a"]},"corrupt":[]}}"#;
     world.lake.create("state/acme/m3/MITMAS/pull/objects/000000/000.json", entry.as_bytes()).unwrap();
-    world.pull();
+    for name in ["20250301T000000000Z-first", "20250301T000001000Z-second", "20250301T000001001Z-a"] {
+        world.landing.put(&format!("acme/m3/MITMAS/{name}.json"), b"").unwrap();
+    }
+    assert_eq!(world.pull().troubles(), []);
+    assert_eq!(world.calls("download"), 1);
     assert_eq!(world.landed(), world.server.records("MITMAS")[3..]);
     world.lake.create("state/acme/m3/MITMAS/pull/objects/000001/000.json", br#"{"format":3}"#).unwrap();
     assert!(world.failure().ends_with("has format 3, and this erpipe reads up to 2\n  upgrade erpipe"));

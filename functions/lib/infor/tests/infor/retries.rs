@@ -6,7 +6,7 @@ use erpipe_infor::{Action, Stores, Via};
 use jiff::{Timestamp, ToSpan, fmt::rfc2822::DateTimePrinter};
 use serde_json::{Value, json};
 
-use crate::world::{World, after, source, stopped_at_deadline};
+use crate::world::{World, after, source};
 
 fn world(faults: Value) -> World {
     World::new(Via::Objects, json!({"objects": [{"table": "MITMAS"}], "faults": faults}))
@@ -35,7 +35,7 @@ fn a_wait_past_the_deadline_ends_the_pull_at_once() {
     for wait in ["100", &date] {
         let world = world(json!({"fail": {"datalake": 429}, "retry_after": wait}));
         let report = world.run(Action::Pull, after(30_000));
-        assert!(stopped_at_deadline(&report) && report.to_string().contains("answered 429"), "{report}");
+        assert!(report.was_cut_short() && report.to_string().contains("answered 429"), "{report}");
         assert_eq!(world.calls("failed"), 1);
     }
 }

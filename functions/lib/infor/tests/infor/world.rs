@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use erpipe_infor::{Action, Infor, PulledSource, PulledTable, SourceReport, Stores, Tuning, Via};
 use erpipe_model::TableId;
 use erpipe_store::{Error, Memory, Secrets, Store};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::mortal::Mortal;
 use crate::server::Server;
@@ -50,15 +51,38 @@ pub fn source(tenant: &str, via: Via, tables: &[&str]) -> PulledSource {
         secret: format!("{tenant}/ionapi"),
         via,
         tables,
+        since: None,
+        max_calls: Some(u64::MAX),
+        compare_from: None,
     }
+}
+
+/// Sources of `acme` that share its secret, each with tables `T0`, `T1` and so on.
+pub fn sources(via: Via, count: usize, tables_each: usize) -> Vec<PulledSource> {
+    let numbered = |number| {
+        let name = format!("s{number}");
+        let table = |number| {
+            let table = format!("T{number}");
+            PulledTable { id: TableId::new("acme", &name, &table), name: table }
+        };
+        let tables = (0..tables_each).map(table).collect();
+        PulledSource { source: name, tables, ..source("acme", via, &[]) }
+    };
+    (0..count).map(numbered).collect()
+}
+
+/// So many objects for each of the tables of [`sources`].
+pub fn objects_for(tables: Range<usize>, count: usize) -> Value {
+    tables.map(|number| json!({"table": format!("T{number}"), "count": count})).collect()
 }
 
 pub fn quick() -> Tuning {
     Tuning { backoff: Duration::from_millis(1), page_rows: 40, ..Tuning::default() }
 }
 
-pub fn stopped_at_deadline(report: &SourceReport) -> bool {
-    report.tables.iter().any(|table| table.stopped_at_deadline)
+/// Every trouble's message, one after the other.
+pub fn troubles(report: &SourceReport) -> String {
+    report.troubles().into_iter().map(|(_, message)| message + "\n").collect()
 }
 
 pub fn after(milliseconds: u64) -> Option<Instant> {
@@ -70,6 +94,8 @@ pub struct World {
     pub vault: Arc<Vault>,
     pub landing: Memory,
     pub lake: Memory,
+    /// The requests that read from either bucket, and the keys that they gave.
+    pub reads: AtomicU64,
     pub infor: Infor,
     pub source: PulledSource,
 }
@@ -80,8 +106,15 @@ impl World {
         let server = Server::start(serde_json::from_value(scenario).unwrap()).unwrap();
         let vault = Arc::new(Vault::default());
         let (infor, source) = (Infor::tuned(vault.clone(), quick()), source("acme", via, &["MITMAS"]));
-        let world =
-            Self { server, vault, landing: Memory::default(), lake: Memory::default(), infor, source };
+        let world = Self {
+            server,
+            vault,
+            landing: Memory::default(),
+            lake: Memory::default(),
+            reads: AtomicU64::new(0),
+            infor,
+            source,
+        };
         world.store_secret(|_| ());
         world
     }
@@ -108,6 +141,12 @@ impl World {
         self.run_in(&self.infor, action, deadline, i64::MAX)
     }
 
+    pub fn pull_sources(&self, sources: &[PulledSource], deadline: Option<Instant>) -> Vec<SourceReport> {
+        let stores =
+            Stores { landing: &self.landing, lake: &self.lake, config: &self.lake, config_prefix: "config/" };
+        self.infor.run(Action::Pull, sources, stores, deadline)
+    }
+
     /// A new process, which dies after so many steps.
     pub fn pull_until_killed(&self, steps: i64) -> SourceReport {
         self.run_in(&Infor::tuned(self.vault.clone(), quick()), Action::Pull, None, steps)
@@ -115,8 +154,8 @@ impl World {
 
     fn run_in(&self, infor: &Infor, action: Action, deadline: Option<Instant>, steps: i64) -> SourceReport {
         let steps_left = &AtomicI64::new(steps);
-        let (landing, lake) =
-            (Mortal { store: &self.landing, steps_left }, Mortal { store: &self.lake, steps_left });
+        let landing = Mortal { store: &self.landing, steps_left, reads: &self.reads };
+        let lake = Mortal { store: &self.lake, steps_left, reads: &self.reads };
         let stores = Stores { landing: &landing, lake: &lake, config: &lake, config_prefix: "config/" };
         let report = infor.run(action, std::slice::from_ref(&self.source), stores, deadline).remove(0);
         self.assert_discreet(&format!(
@@ -128,7 +167,7 @@ impl World {
 
     pub fn pull(&self) -> SourceReport {
         let report = self.run(Action::Pull, None);
-        assert!(!report.failed() && !stopped_at_deadline(&report), "{report}");
+        assert!(!report.failed() && !report.was_cut_short(), "{report}");
         report
     }
 

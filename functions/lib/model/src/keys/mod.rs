@@ -87,6 +87,24 @@ pub fn compass_pulls(table: &TableId) -> String {
     format!("{}pull/compass/", table_state(table))
 }
 
+/// What the comparisons of a table's objects with landing have found.
+pub fn comparisons(table: &TableId) -> String {
+    format!("{}pull/comparisons/", table_state(table))
+}
+
+/// What stands for one of a table's pull folders once its source has started over so many times.
+pub fn after_restarts(folder: String, restarts: u32) -> String {
+    match restarts {
+        0 => folder,
+        _ => format!("{}.{restarts}/", folder.trim_end_matches('/')),
+    }
+}
+
+/// The Infor tenants that a source has been pulled from.
+pub fn pull_owners(tenant: &str, source: &str) -> String {
+    format!("{STATE}{}source.pull/", source_path(&TableId::new(tenant, source, "")))
+}
+
 /// The markers of what a table's files have proved.
 pub fn notation(table: &TableId) -> String {
     format!("{}notation/", table_state(table))

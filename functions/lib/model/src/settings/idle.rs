@@ -19,7 +19,9 @@ fn why_idle(setting: &str, settings: &TableSettings) -> Option<&'static str> {
         "max_shrink" if settings.load == Some(LoadMode::Changes) => Some("load is \"changes\""),
         "language" if !uses_dictionary => Some("no SAP dictionary is in use"),
         "currency" if settings.shifts_currency && !uses_dictionary => Some("no SAP dictionary is in use"),
-        "ionapi.via" if settings.ionapi.tables.is_empty() && settings.ionapi.secret.is_none() => {
+        "ionapi.via" | "ionapi.since" | "ionapi.max_calls"
+            if settings.ionapi.tables.is_empty() && settings.ionapi.secret.is_none() =>
+        {
             Some("nothing is pulled")
         }
         _ => None,

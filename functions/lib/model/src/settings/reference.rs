@@ -4,8 +4,8 @@ use toml::Value;
 
 use super::resolved::{LoadMode, TableSettings, TenantSettings, TotalsMode};
 use super::values::{
-    Parsed, account, choice, count, declared_type, delimiter, encoding, flag, guards, kind, language,
-    new_name, padding, pattern, percent, range, seconds, target, terms, text, texts,
+    Parsed, account, calls, choice, count, declared_type, delimiter, encoding, flag, guards, instant, kind,
+    language, new_name, padding, pattern, percent, range, seconds, target, terms, text, texts,
 };
 use crate::limits;
 use crate::notation::{DateOrder, DecimalMark};
@@ -106,6 +106,10 @@ settings! {
         |to, value| to.table.ionapi.tables = texts(value)?;
     Source "ionapi.via" = "\"compass\"", "`objects` (default) or `compass`.",
         |to, value| to.table.ionapi.via_compass = choice(value, &[("objects", false), ("compass", true)])?;
+    Source "ionapi.since" = "\"2026-01-01\"", "Where a table's first pull starts: a day in UTC, or a time with its offset. Default: all of its history.",
+        |to, value| to.table.ionapi.since = Some(instant(value)?);
+    Source "ionapi.max_calls" = "2000", "The most calls to Infor in one pull. Sources with one secret share the lowest that any of them sets. Default: 1000.",
+        |to, value| to.table.ionapi.max_calls = Some(calls(value)?);
     Table "key" = "[\"CONO\", \"ITNO\"]", "The columns that identify a row. Default: the dictionary's, the catalog's or the built-in key.",
         |to, value| to.table.key = Some(texts(value)?);
     Table "order_by" = "[\"variationNumber\"]", "The columns that order a key's versions. Default: the producer's own sequence.",

@@ -55,6 +55,15 @@ pub struct IonapiSettings {
     pub tables: Vec<String>,
     /// Whether rows are queried, instead of objects downloaded.
     pub via_compass: bool,
+    /// Where a table's first pull starts.
+    pub since: Option<jiff::Timestamp>,
+    /// The most calls to Infor in one pull.
+    pub max_calls: Option<u64>,
+}
+
+impl IonapiSettings {
+    /// With a pull every 15 minutes, this is 38% of the daily calls of Infor OS Essentials.
+    pub const DEFAULT_MAX_CALLS: u64 = 1000;
 }
 
 /// Everything that applies to one table: its own settings over those of its source.

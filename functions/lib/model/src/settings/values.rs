@@ -176,6 +176,24 @@ pub(super) fn seconds(value: &Value) -> Parsed<i64> {
     })
 }
 
+/// A day starts in UTC. A time without an offset could be hours off, and is refused.
+pub(super) fn instant(value: &Value) -> Parsed<jiff::Timestamp> {
+    let spelled = match value {
+        Value::Datetime(unquoted) => unquoted.to_string(),
+        _ => value.as_str().unwrap_or_default().trim().to_owned(),
+    };
+    let time = spelled.parse().or_else(|_| format!("{spelled}T00:00:00Z").parse());
+    time.map_err(|_| {
+        format!("expected a day or a time such as \"2026-01-01\" or \"2026-01-01T06:00:00Z\", found {value}")
+    })
+}
+
+/// With too few, a pull would spend them all on finding its place.
+pub(super) fn calls(value: &Value) -> Parsed<u64> {
+    let calls = value.as_integer().and_then(|calls| u64::try_from(calls).ok()).filter(|&calls| calls >= 100);
+    calls.ok_or_else(|| format!("expected a number of 100 or more, found {value}"))
+}
+
 pub(super) fn encoding(value: &Value) -> Parsed<&'static encoding_rs::Encoding> {
     let known = encoding_rs::Encoding::for_label_no_replacement(text(value)?.as_bytes());
     known.ok_or_else(|| {
