@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import json
+import shlex
 import signal
+import time
 from collections import Counter
 from urllib.parse import quote
 
@@ -19,10 +21,11 @@ ACME = ("--tenant", "acme")
 ROWS = '{"ITNO":"A,\\"1\\"","GRWE":0.120,"BIG":12345678901234567890123}\n{"ITNO":"B"}\n'
 
 
-def configure(site, secret, via="objects"):
+def configure(site, secret, via="objects", max_calls=100_000):
     name = site.set_secret("ionapi", secret)
     site.configure(
-        f"[sources.m3]\nionapi = {{ secret = '{name}', tables = ['MITMAS'], via = '{via}' }}"
+        f"[sources.m3.ionapi]\nsecret = '{name}'\ntables = ['MITMAS']\n"
+        f"via = '{via}'\nmax_calls = {max_calls}"
     )
 
 
@@ -108,7 +111,7 @@ def test_no_failure_shows_a_secret_or_a_token(site, infor, scenario):
 
 def test_25000_objects_land_exactly_once_across_kills(site, infor, tmp_path):
     faults = {
-        "token_calls": 1500,
+        "token_calls": 8000,
         "throttle_every": 997,
         "retry_after": "0",
         "cut_every": 4001,
@@ -170,6 +173,48 @@ def test_the_catalog_gives_a_pulled_table_its_types_and_names(site, infor):
     site.erpipe("run")
     rows = site.duck().query("SELECT item_number, gross_weight::TEXT FROM acme.m3.MITMAS")
     assert values(rows) == [("I-1", "0.120")]
+
+
+def test_a_capped_pull_says_so_and_the_next_goes_on(site, infor):
+    infor.apply(objects=[{"table": "MITMAS", "count": 120}])
+    configure(site, infor.ionapi, max_calls=100)
+    assert "cut short" in site.erpipe("ion", "pull", *ACME).out
+    assert "cut short" in site.erpipe("ion", "pull", *ACME, "--max-calls", "10").out
+    assert "cut short" not in site.erpipe("ion", "pull", *ACME).out
+    assert records_in(map(site.landing.get, site.landing.keys())) == infor.records("MITMAS")
+
+
+def test_a_comparison_lands_a_late_object_and_names_a_purged_one(site, infor):
+    infor.apply(objects=[{"table": "MITMAS", "id": "gone"}, {"table": "MITMAS", "count": 200}])
+    configure(site, infor.ionapi)
+    site.erpipe("ion", "pull", *ACME)
+    infor.apply(objects=[{"table": "MITMAS", "at": "2025-02-01T00:00:00Z"}], purge=["gone"])
+    said = site.erpipe("ion", "pull", *ACME, "--compare-from", "2025-01-31T00:00:00Z", status=1)
+    assert "landed 1 record" in said.err
+    assert "acme/m3/MITMAS/20250301T000000000Z-gone.json" in said.err
+
+
+def test_another_infor_tenant_takes_over_by_restart_and_reload(site, infor):
+    def items(identifier, variation, *numbers):
+        rows = ({"CONO": 100, "ITNO": number, "variationNumber": variation} for number in numbers)
+        payload = "".join(json.dumps(row) + "\n" for row in rows)
+        return [{"table": "MITMAS", "id": identifier, "payload": payload}]
+
+    infor.apply(objects=items("test", 9, "BOTH", "TEST"))
+    configure(site, infor.ionapi)
+    site.erpipe("ion", "pull", *ACME)
+    site.erpipe("run")
+    infor.apply(tenant="ACME_PRD", purge=["test"], objects=items("live", 1, "BOTH", "LIVE"))
+    site.set_secret("ionapi", infor.ionapi)
+    for action in ("check", "catalog", "pull"):
+        assert "is pulled from ACME_TST" in site.erpipe("ion", action, *ACME, status=2).err
+    time.sleep(1)  # Landing counts whole seconds.
+    said = site.erpipe("ion", "restart", *ACME, "--source", "m3")
+    site.erpipe("ion", "pull", *ACME)
+    site.erpipe("run")
+    site.erpipe(*shlex.split(said.out.splitlines()[-1])[1:])
+    rows = site.duck().query("SELECT ITNO, variationNumber::INT FROM acme.m3.MITMAS ORDER BY 1")
+    assert values(rows) == [("BOTH", 1), ("LIVE", 1)]
 
 
 def test_query_prints_each_format_with_infors_spellings(site, infor, tmp_path):
