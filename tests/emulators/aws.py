@@ -47,6 +47,8 @@ class Aws:
         self.endpoint = f"http://127.0.0.1:{port}"
         self.log = folder / "ministack.log"
         self.request_log = folder / "requests.jsonl"
+        self.delay_log = folder / "delays.txt"
+        self.delay_log.touch()
         self._clients: dict[str, Any] = {}
 
     @property
@@ -62,6 +64,11 @@ class Aws:
             client = session.client(service, endpoint_url=self.endpoint, config=config)
             self._clients[service] = client
         return self._clients[service]
+
+    def retry_delays(self, queue: str) -> list[int]:
+        """The seconds of each ChangeMessageVisibility so far on the queue of this name."""
+        changes = map(str.split, self.delay_log.read_text().splitlines())
+        return [int(seconds) for name, seconds in changes if name == queue]
 
     def record(self) -> Callable[[], list[Request]]:
         """Returns a function that gives the requests answered since this call."""
@@ -81,9 +88,12 @@ def running_aws(*, enforce_iam: bool = True) -> Iterator[Aws]:
         settings = {
             "AUTH": str(enforce_iam).lower(),
             "BIND_HOST": "127.0.0.1",
+            "DELAY_LOG": str(aws.delay_log),
             "GATEWAY_PORT": str(port),
             "MINISTACK_HOST": "127.0.0.1",
             "MINISTACK_REGION": REGION,
+            # Otherwise the quota follows this machine's memory.
+            "LAMBDA_ACCOUNT_CONCURRENCY": "1000",
             "LAMBDA_EXECUTOR": "local",
             "REQUEST_LOG": str(aws.request_log),
             "TMPDIR": folder,

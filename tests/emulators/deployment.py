@@ -25,12 +25,12 @@ _LONGEST_DELAY_SECONDS = 900
 class Deployment:
     """A `function` argument is one of FUNCTIONS."""
 
-    def __init__(self, aws: Aws, terraform: Terraform) -> None:
+    def __init__(self, aws: Aws, environment: str, outputs: dict[str, Any]) -> None:
         self._aws = aws
         self._s3 = aws.client("s3")
         self._sqs = aws.client("sqs")
-        self.terraform = terraform
-        self.outputs = terraform.apply()
+        self._environment = environment
+        self.outputs = outputs
         self.landing: str = self.outputs["landing_bucket"]
         self.lake: str = self.outputs["lake_bucket"]
         self._functions: dict[str, dict[str, str]] = self.outputs["functions"]
@@ -88,7 +88,7 @@ class Deployment:
 
     def set_secret(self, tenant: str, kind: str, value: str | bytes) -> None:
         """Fills the tenant's `snowflake` or `ionapi` secret."""
-        name = f"erpipe/{self.terraform.variables['environment']}/{tenant}/{kind}"
+        name = f"erpipe/{self._environment}/{tenant}/{kind}"
         content = {"SecretString" if isinstance(value, str) else "SecretBinary": value}
         self._aws.client("secretsmanager").put_secret_value(SecretId=name, **content)
 
@@ -104,7 +104,7 @@ class Deployment:
         }
 
     def send(self, function: str, body: object) -> None:
-        """Queues a message. A schedule does so with {"action": "pull"} or {"action": "sweep"}."""
+        """Queues a message, such as {"action": "sweep"}."""
         queue = self._functions[function]["queue_url"]
         self._sqs.send_message(QueueUrl=queue, MessageBody=json.dumps(body))
 
@@ -131,15 +131,18 @@ class Deployment:
         return sent
 
     def fire_schedule(self, name: str) -> None:
-        """Sends what the `pull` or `sweep` schedule would, to where it would."""
-        rule = f"erpipe-{self.terraform.variables['environment']}-{name}"
+        """Sends what the schedule `sweep` or `pull-<tenant>` would, to where it would."""
+        rule = f"erpipe-{self._environment}-{name}"
         [target] = self._aws.client("events").list_targets_by_rule(Rule=rule)["Targets"]
         queue = self._sqs.get_queue_url(QueueName=target["Arn"].rsplit(":", 1)[1])["QueueUrl"]
         self._sqs.send_message(QueueUrl=queue, MessageBody=target["Input"])
 
     @contextmanager
     def retrying_after(self, function: str, seconds: int) -> Iterator[None]:
-        """Shortens the wait of a failed message meanwhile. The fifth failure is the last."""
+        """Meanwhile a failed message waits this long, whatever the function asks for.
+
+        `seconds` is under a minute. The tenth failure is the last.
+        """
         with self._queue_setting(function, "VisibilityTimeout", seconds):
             yield
 
@@ -241,7 +244,8 @@ def deployed(
     """Applies an environment, which takes over a minute. `variables` override its own."""
     variables |= {"zip_dir": zip_dir.resolve(), "config_dir": config_dir.resolve()}
     with tempfile.TemporaryDirectory(prefix="erpipe-infra-") as folder:
-        yield Deployment(aws, Terraform(aws, Path(folder), environment, variables))
+        outputs = Terraform(aws, Path(folder), environment, variables).apply()
+        yield Deployment(aws, environment, outputs)
 
 
 def _created_event(bucket: str, version: dict[str, Any]) -> dict[str, object]:

@@ -14,6 +14,8 @@ Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
 
 _CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/[^/]+/[^/]+/(?P<service>[^/]+)/")
+# Terraform gives no queue a shorter visibility timeout, so only a test does.
+_SHORTEST_REAL_TIMEOUT = 60
 
 
 def _describe(scope: Message, status: int) -> Message | None:
@@ -74,6 +76,37 @@ def _queue_events_before_replying() -> None:
     s3._fire_s3_event_async = send
 
 
+def _check_expected_owner() -> None:
+    """ministack ignores the owner that a request expects of a bucket. S3 does not."""
+    handle = s3.handle_request
+
+    async def checked(
+        method: str, path: str, headers: dict[str, str], *rest: object, **named: object
+    ) -> Any:
+        expected = headers.get("x-amz-expected-bucket-owner")
+        if expected and s3._bucket_owner_account(path.split("/")[1]) not in (None, expected):
+            return s3._error("AccessDenied", "Access Denied", 403)
+        return await handle(method, path, headers, *rest, **named)
+
+    s3.handle_request = checked
+
+
+def _hurry_retries(log: Path) -> None:
+    """Logs each delay that a function asks for, and cuts it short where a test is in a hurry."""
+    change_visibility = sqs._HANDLERS["ChangeMessageVisibility"]
+
+    def change(request: Message, url: str) -> Any:
+        queue_url, asked = request.get("QueueUrl", url), int(request["VisibilityTimeout"])
+        usual = int(sqs._get_q(queue_url)["attributes"]["VisibilityTimeout"])
+        granted = min(asked, usual) if usual < _SHORTEST_REAL_TIMEOUT else asked
+        reply = change_visibility(request | {"VisibilityTimeout": granted}, url)
+        with log.open("a") as lines:
+            print(queue_url.rsplit("/", 1)[1], asked, file=lines)
+        return reply
+
+    sqs._HANDLERS["ChangeMessageVisibility"] = change
+
+
 def _run_between_polls(action: str) -> None:
     """Lambda's poller has its own thread. An open poll would use old settings, or undo a purge."""
     handle = sqs._HANDLERS[action]
@@ -86,7 +119,9 @@ def _run_between_polls(action: str) -> None:
 
 
 def main() -> None:
+    _check_expected_owner()
     _copy_only_if_absent()
+    _hurry_retries(Path(os.environ["DELAY_LOG"]))
     _queue_events_before_replying()
     _run_between_polls("PurgeQueue")
     _run_between_polls("SetQueueAttributes")
