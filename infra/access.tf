@@ -35,7 +35,7 @@ locals {
     snowpipe = {
       landing = ["list"]
       get     = ["config/*", "jobs/*", "ready/*", "staged/*", "state/*", "work/*"]
-      put     = ["exports/*", "jobs/convert/*", "ready/*", "staged/*", "state/*"]
+      put     = ["exports/*", "jobs/convert/*", "jobs/snowpipe/*", "ready/*", "staged/*", "state/*"]
       delete  = ["exports/*", "jobs/*", "ready/*", "staged/*", "work/*"]
       secrets = ["snowflake"]
     }
@@ -61,17 +61,14 @@ locals {
   get_actions  = ["s3:GetObject", "s3:GetObjectVersion"]
   secrets_arn  = "arn:${local.partition}:secretsmanager:${var.region}:${local.account_id}:secret:${local.secret_prefix}"
 
+  landing_objects  = "${local.landing.arn}/${local.landing.prefix}*"
   landing_key_arns = compact([local.landing.kms_key_arn])
 
   grants = {
     for holder, access in local.access : holder => {
-      ListLanding = {
-        actions   = local.list_actions
-        resources = contains(access.landing, "list") ? [local.landing.arn] : []
-      }
       ReadLanding = {
         actions   = local.get_actions
-        resources = contains(access.landing, "get") ? ["${local.landing.arn}/*"] : []
+        resources = contains(access.landing, "get") ? [local.landing_objects] : []
       }
       DecryptLanding = {
         actions   = ["kms:Decrypt"]
@@ -121,12 +118,33 @@ data "aws_iam_policy_document" "data" {
   }
 
   dynamic "statement" {
+    for_each = contains(each.value.landing, "list") ? ["ListLanding"] : []
+
+    content {
+      sid       = statement.value
+      actions   = local.list_actions
+      resources = [local.landing.arn]
+
+      # The pattern also matches the prefix alone, with which erpipe lists the tenants.
+      dynamic "condition" {
+        for_each = compact([local.landing.prefix])
+
+        content {
+          test     = "StringLike"
+          variable = "s3:prefix"
+          values   = ["${condition.value}*"]
+        }
+      }
+    }
+  }
+
+  dynamic "statement" {
     for_each = contains(each.value.landing, "create") ? ["CreateInLanding"] : []
 
     content {
       sid       = statement.value
       actions   = ["s3:PutObject"]
-      resources = ["${local.landing.arn}/*"]
+      resources = [local.landing_objects]
 
       # Only with If-None-Match, which cannot overwrite.
       condition {

@@ -3,11 +3,6 @@
 locals {
   job_functions = ["convert", "translate", "partition", "snowpipe"]
 
-  schedules = {
-    pull  = { function = "ionapi", minutes = var.pull_minutes }
-    sweep = { function = "snowpipe", minutes = var.sweep_minutes }
-  }
-
   from_lake = { service = "s3.amazonaws.com", arn = module.lake.arn }
 
   from_landing = local.owns_landing ? {
@@ -18,17 +13,17 @@ locals {
     arn     = aws_cloudwatch_event_rule.existing_landing[0].arn
   }
 
-  from_schedule = {
-    for action, rule in aws_cloudwatch_event_rule.schedule :
-    action => { service = "events.amazonaws.com", arn = rule.arn }
-  }
+  # One pattern for all tenants' rules, since a queue's policy holds only 20 statements.
+  rules_arn  = "arn:${local.partition}:events:${var.region}:${local.account_id}:rule/${local.name}"
+  from_pulls = { service = "events.amazonaws.com", arn = "${local.rules_arn}-pull-*" }
+  from_sweep = { service = "events.amazonaws.com", arn = "${local.rules_arn}-sweep" }
 
   senders = {
-    ionapi    = [local.from_schedule.pull]
+    ionapi    = [local.from_pulls]
     convert   = [local.from_lake, local.from_landing]
     translate = [local.from_lake]
     partition = [local.from_lake]
-    snowpipe  = [local.from_lake, local.from_schedule.sweep]
+    snowpipe  = [local.from_lake, local.from_sweep]
   }
 }
 
@@ -75,12 +70,15 @@ resource "aws_cloudwatch_event_rule" "existing_landing" {
   count = local.owns_landing ? 0 : 1
 
   name        = "${local.name}-landing"
-  description = "Files that land in ${local.landing.name}"
+  description = "Files that land in ${local.landing_url}"
 
   event_pattern = jsonencode({
     source      = ["aws.s3"]
     detail-type = ["Object Created"]
-    detail      = { bucket = { name = [local.landing.name] } }
+    detail = merge(
+      { bucket = { name = [local.landing.name] } },
+      { for prefix in compact([local.landing.prefix]) : "object" => { key = [{ prefix = prefix }] } },
+    )
   })
 }
 
@@ -90,27 +88,6 @@ resource "aws_cloudwatch_event_target" "existing_landing" {
   rule      = aws_cloudwatch_event_rule.existing_landing[0].name
   target_id = "convert"
   arn       = module.function["convert"].queue.arn
-
-  depends_on = [aws_s3_object.config, aws_s3_object.deployment]
-}
-
-resource "aws_cloudwatch_event_rule" "schedule" {
-  for_each = local.schedules
-
-  name                = "${local.name}-${each.key}"
-  description         = "Asks ${each.value.function} for a ${each.key}"
-  schedule_expression = "rate(${each.value.minutes} minutes)"
-  state               = var.schedules_enabled ? "ENABLED" : "DISABLED"
-}
-
-# Through the queue, so that a scheduled run has the same retries and alarms as a file.
-resource "aws_cloudwatch_event_target" "schedule" {
-  for_each = local.schedules
-
-  rule      = aws_cloudwatch_event_rule.schedule[each.key].name
-  target_id = each.value.function
-  arn       = module.function[each.value.function].queue.arn
-  input     = jsonencode({ action = each.key })
 
   depends_on = [aws_s3_object.config, aws_s3_object.deployment]
 }

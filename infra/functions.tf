@@ -9,6 +9,15 @@ locals {
     partition = 10240
     snowpipe  = 512
   }
+
+  concurrency = merge(
+    { for name in keys(local.tmp_mb) : name => var.max_concurrency },
+    { ionapi = min(var.max_concurrency, var.max_concurrent_pulls) },
+  )
+
+  own_variables = {
+    snowpipe = { for since in terraform_data.sweep_since : "ERPIPE_SWEEP_SINCE" => since.input }
+  }
 }
 
 module "function" {
@@ -21,14 +30,14 @@ module "function" {
   memory_mb          = var.memory_mb[each.key]
   tmp_mb             = each.value
   timeout_seconds    = var.timeout_seconds
-  max_concurrency    = var.max_concurrency
+  max_concurrency    = local.concurrency[each.key]
   log_retention_days = var.log_retention_days
   data_policy        = data.aws_iam_policy_document.data[each.key].json
   senders            = local.senders[each.key]
 
-  environment_variables = {
+  environment_variables = merge(lookup(local.own_variables, each.key, {}), {
     ERPIPE_ENVIRONMENT = var.environment
     ERPIPE_LAKE        = "s3://${module.lake.name}"
-    ERPIPE_LANDING     = "s3://${local.landing.name}"
-  }
+    ERPIPE_LANDING     = local.landing_url
+  })
 }

@@ -23,7 +23,7 @@ module "ion_writer" {
   for_each = var.ion_writers
 
   name          = "${local.name}-ion-${each.key}"
-  tenant        = each.key
+  folder        = "${local.landing.prefix}${each.key}/"
   landing_arn   = local.landing.arn
   kms_key_arn   = local.landing.kms_key_arn
   principal_arn = each.value.principal_arn
@@ -39,6 +39,9 @@ module "monitoring" {
   max_message_age_minutes = var.max_message_age_minutes
   pull_minutes            = var.pull_minutes
   sweep_minutes           = var.sweep_minutes
+  expects_pulls           = var.schedules_enabled && length(local.pulling_tenants) > 0
+  expects_sweeps          = var.schedules_enabled
+  table_alarms            = var.table_alarms
 
   functions = {
     for name, function in module.function : name => {

@@ -3,6 +3,11 @@ output "landing_bucket" {
   value       = local.landing.name
 }
 
+output "landing_url" {
+  description = "That bucket with its prefix, for --landing and ERPIPE_LANDING."
+  value       = local.landing_url
+}
+
 output "lake_bucket" {
   description = "The bucket with config/, state/ and ready/."
   value       = module.lake.name
@@ -19,6 +24,11 @@ output "functions" {
       dead_letter_queue_url = function.dead_letter_queue.url
     }
   }
+}
+
+output "peak_concurrency" {
+  description = "How many invocations the functions may run at once, together."
+  value       = sum(values(local.concurrency))
 }
 
 output "secrets" {

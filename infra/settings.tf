@@ -15,16 +15,31 @@ locals {
   ])
 }
 
-# Created without a value, so that none enters the state.
+# Created without a value, so that none enters the state. erpipe spells a tenant in lower case.
 resource "aws_secretsmanager_secret" "tenant" {
   for_each = {
     for pair in setproduct(var.tenants, keys(local.secret_descriptions)) :
     join("/", pair) => local.secret_descriptions[pair[1]]
   }
 
-  name                    = "${local.secret_prefix}/${each.key}"
+  name                    = "${local.secret_prefix}/${lower(each.key)}"
   description             = each.value
   recovery_window_in_days = var.protect_data ? 30 : 0
+
+  # Release 0.1.0 kept a tenant's capitals, and a new name would destroy the secret with its value.
+  lifecycle {
+    ignore_changes = [name]
+  }
+}
+
+check "secret_names" {
+  assert {
+    condition = alltrue([for secret in aws_secretsmanager_secret.tenant : secret.name == lower(secret.name)])
+    error_message = join("\n", concat(
+      [for secret in aws_secretsmanager_secret.tenant : "${secret.name} has capitals." if secret.name != lower(secret.name)],
+      ["{tenant} stands for the name in lower case. See \"Secrets\" in docs/deploy.md."],
+    ))
+  }
 }
 
 resource "aws_s3_object" "config" {

@@ -30,7 +30,7 @@ variable "account_id" {
 }
 
 variable "tenants" {
-  description = "The tenants that get empty secrets, spelled as their folders in the landing bucket."
+  description = "The tenants that get empty secrets and a schedule for pulls, spelled as their folders in the landing bucket."
   type        = set(string)
   default     = []
   nullable    = false
@@ -38,6 +38,11 @@ variable "tenants" {
   validation {
     condition     = alltrue([for tenant in var.tenants : can(regex("^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$", tenant))])
     error_message = "A tenant has up to 32 letters, digits, hyphens and underscores, and starts with a letter or digit."
+  }
+
+  validation {
+    condition     = length(var.tenants) == length(toset([for tenant in var.tenants : lower(tenant)]))
+    error_message = "Two tenants differ only in case, and erpipe would take them for one. List it once."
   }
 }
 
@@ -80,9 +85,10 @@ variable "protect_data" {
 }
 
 variable "existing_landing_bucket" {
-  description = "A versioned bucket of this account and region to use as landing, and its KMS key if it has one. It must send events to EventBridge."
+  description = "A versioned bucket of this account and region to use as landing, the folder in it that holds the tenants, and its KMS key if it has one. It must send events to EventBridge."
   type = object({
     name        = string
+    prefix      = optional(string, "")
     kms_key_arn = optional(string)
   })
   default = null
@@ -90,6 +96,12 @@ variable "existing_landing_bucket" {
   validation {
     condition     = var.existing_landing_bucket == null || can(regex("^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$", var.existing_landing_bucket.name))
     error_message = "Expected the bucket's name, without s3://."
+  }
+
+  # Events encode other characters, and policies read some as wildcards.
+  validation {
+    condition     = var.existing_landing_bucket == null || can(regex("^([A-Za-z0-9_-][A-Za-z0-9_.-]*/?)*$", var.existing_landing_bucket.prefix))
+    error_message = "Expected a prefix such as erp/ or data/erp/, of letters, digits, dots, hyphens and underscores."
   }
 
   validation {
@@ -144,7 +156,7 @@ variable "memory_mb" {
 }
 
 variable "timeout_seconds" {
-  description = "How long one invocation may run. A failed message is tried again after six times this."
+  description = "How long one invocation may run. The message of one that crashes is tried again after six times this."
   type        = number
   default     = 900
   nullable    = false
@@ -167,8 +179,20 @@ variable "max_concurrency" {
   }
 }
 
+variable "max_concurrent_pulls" {
+  description = "How many tenants may pull from Infor at once. The default gives each of 30 tenants five minutes in every 15."
+  type        = number
+  default     = 10
+  nullable    = false
+
+  validation {
+    condition     = var.max_concurrent_pulls >= 2 && var.max_concurrent_pulls <= 1000 && floor(var.max_concurrent_pulls) == var.max_concurrent_pulls
+    error_message = "Expected a whole number from 2 to 1000."
+  }
+}
+
 variable "pull_minutes" {
-  description = "The time between two pulls from Infor."
+  description = "The time between two pulls of a tenant from Infor."
   type        = number
   default     = 15
   nullable    = false
@@ -192,7 +216,7 @@ variable "sweep_minutes" {
 }
 
 variable "schedules_enabled" {
-  description = "Whether the pull and the sweep run."
+  description = "Whether the pulls and the sweep run."
   type        = bool
   default     = true
   nullable    = false
@@ -222,8 +246,15 @@ variable "alarm_emails" {
   }
 }
 
+variable "table_alarms" {
+  description = "Whether to add the alarms that name a tenant and a table. They use CloudWatch Metrics Insights."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
 variable "max_message_age_minutes" {
-  description = "A queued message older than this raises an alarm. The default allows one retry."
+  description = "A queued message older than this raises an alarm. The default allows one crash, or six failures in a row."
   type        = number
   default     = 120
   nullable    = false

@@ -50,6 +50,20 @@ def test_each_kind_of_secret_has_one_reader(cloud):
     assert readers == {("ionapi", "ionapi-??????"), ("snowpipe", "snowflake-??????")}
 
 
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_function_knows_its_queue_and_may_delay_messages_there_alone(cloud, function):
+    own = cloud.deployment.outputs["functions"][function]
+    settings = cloud.aws.client("lambda").get_function_configuration(FunctionName=own["name"])
+    assert settings["Environment"]["Variables"]["ERPIPE_QUEUE"] == own["queue_url"]
+    delays = [g for g in grants_of(cloud, function) if g.action == "sqs:ChangeMessageVisibility"]
+    assert [grant.resource.rsplit(":", 1)[1] for grant in delays] == [own["name"]]
+
+
+def test_snowpipe_may_hand_a_tenants_sweep_to_itself(cloud):
+    puts = {g.resource for g in grants_of(cloud, "snowpipe") if g.action == "s3:PutObject"}
+    assert f"arn:aws:s3:::{cloud.deployment.lake}/jobs/snowpipe/*" in puts
+
+
 def test_snowflake_reads_only_ready(cloud):
     lake = cloud.deployment.lake
     assert reach(cloud, cloud.deployment.outputs["snowflake"]["role_arn"]) == [

@@ -118,7 +118,7 @@ def test_a_broken_tenants_files_wait_while_others_load(cloud):
     deployment = cloud.deployment
     with deployment.retrying_after("convert", 1):
         land(cloud, "broken", "1", item("B"))
-        wait_until(deployment.dead_letters, "the fifth failure")
+        wait_until(deployment.dead_letters, "the tenth failure")
     land(cloud, "healthy", "1", item("H"))
     cloud.settle()
     assert deployment.dead_letters() == {"convert": 1}
@@ -129,6 +129,20 @@ def test_a_broken_tenants_files_wait_while_others_load(cloud):
     assert "Sent 1 dead letter back" in cloud.erpipe("replay").out
     cloud.settle()
     assert cloud.items("broken") == ["B"]
+
+
+def test_a_failed_message_returns_after_a_minute_and_then_ever_later(cloud, keys):
+    deployment, queue = cloud.deployment, "erpipe-dev-snowpipe"
+    before = len(cloud.aws.retry_delays(queue))
+    deployment.set_secret("patient", "snowflake", "not a key")
+    with deployment.retrying_after("snowpipe", 1):
+        land(cloud, "patient", "1", item("A"))
+        wait_until(deployment.dead_letters, "the tenth failure")
+    delays = cloud.aws.retry_delays(queue)[before:]
+    deployment.set_secret("patient", "snowflake", keys.private_key)
+    cloud.erpipe("replay")
+    cloud.settle()
+    assert delays[:9] == [60, 120, 240, 480, 960, 1920, 3840, 7200, 7200]
 
 
 def test_nothing_is_lost_while_snowflake_is_down(cloud):
@@ -148,7 +162,7 @@ def test_replay_finishes_a_job_that_became_a_dead_letter(cloud, keys):
     deployment.set_secret("dead", "snowflake", "not a key")
     with deployment.retrying_after("snowpipe", 1):
         land(cloud, "dead", "1", item("A"))
-        wait_until(deployment.dead_letters, "the fifth failure")
+        wait_until(deployment.dead_letters, "the tenth failure")
     assert deployment.dead_letters() == {"snowpipe": 1}
     deployment.set_secret("dead", "snowflake", keys.private_key)
     assert "Sent 1 dead letter back" in cloud.erpipe("replay").out
@@ -227,7 +241,7 @@ def test_a_scheduled_pull_reaches_the_current_rows_and_survives_a_rotation(cloud
     def pull(*records, **scenario):
         infor.apply(objects=[{"table": "MITMAS", "payload": lines(*records).decode()}], **scenario)
         deployment.set_secret("pulled", "ionapi", infor.ionapi.encode())
-        deployment.fire_schedule("pull")
+        deployment.fire_schedule("pull-pulled")
         cloud.settle()
         rows = cloud.select("SELECT ITNO, RGDT FROM PULLED.M3.MITMAS ORDER BY 1")
         return [(number, day and day.isoformat()) for number, day in rows]

@@ -14,7 +14,7 @@ variable "protected" {
 }
 
 variable "keep_deleted_days" {
-  description = "By prefix, how long deleted objects are kept. Elsewhere they are kept for good."
+  description = "By prefix, how long deleted and overwritten objects are kept. Elsewhere they are kept for good."
   type        = map(number)
   default     = {}
   nullable    = false

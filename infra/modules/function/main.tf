@@ -21,7 +21,7 @@ resource "aws_lambda_function" "this" {
   }
 
   environment {
-    variables = var.environment_variables
+    variables = merge(var.environment_variables, { ERPIPE_QUEUE = aws_sqs_queue.inbox.url })
   }
 
   # The function writes JSON itself; Text passes each line on untouched.
@@ -34,7 +34,9 @@ resource "aws_lambda_function" "this" {
 resource "aws_lambda_event_source_mapping" "this" {
   function_name    = aws_lambda_function.this.arn
   event_source_arn = aws_sqs_queue.inbox.arn
-  batch_size       = 10
+
+  # A message that kills the function takes no other with it.
+  batch_size = 1
 
   # Without this, Lambda deletes the messages that the function reports as failed.
   function_response_types = ["ReportBatchItemFailures"]

@@ -11,7 +11,8 @@ resource "aws_sqs_queue" "inbox" {
   message_retention_seconds = local.longest_retention_seconds
   sqs_managed_sse_enabled   = true
 
-  # AWS's advice: it leaves Lambda time to retry a throttled batch.
+  # AWS's advice: it leaves Lambda time to retry a throttled batch. Only a crash waits this long,
+  # since the function sets the delay of a failure that it reports.
   visibility_timeout_seconds = 6 * var.timeout_seconds
 }
 
@@ -26,7 +27,7 @@ resource "aws_sqs_queue_redrive_policy" "inbox" {
 
   redrive_policy = jsonencode({
     deadLetterTargetArn = aws_sqs_queue.dead_letters.arn
-    maxReceiveCount     = 5
+    maxReceiveCount     = 10
   })
 }
 
@@ -45,7 +46,7 @@ data "aws_iam_policy_document" "senders" {
       }
 
       condition {
-        test     = "ArnEquals"
+        test     = "ArnLike"
         variable = "aws:SourceArn"
         values   = [statement.value.arn]
       }

@@ -31,7 +31,7 @@ resource "aws_iam_role_policy" "logs" {
 
 data "aws_iam_policy_document" "queue" {
   statement {
-    actions   = ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
+    actions   = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
     resources = [aws_sqs_queue.inbox.arn]
   }
 }

@@ -54,7 +54,7 @@ variable "log_retention_days" {
 }
 
 variable "environment_variables" {
-  description = "The function's environment."
+  description = "The function's environment, besides ERPIPE_QUEUE."
   type        = map(string)
 }
 
@@ -71,7 +71,7 @@ variable "data_policy" {
 }
 
 variable "senders" {
-  description = "The AWS services that may send to the queue, each on behalf of one resource."
+  description = "The AWS services that may send to the queue, each on behalf of the resources that its ARN matches."
   type = list(object({
     service = string
     arn     = string

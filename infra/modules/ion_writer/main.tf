@@ -19,7 +19,7 @@ data "aws_iam_policy_document" "trust" {
 
 resource "aws_iam_role" "this" {
   name               = var.name
-  description        = "Lets Infor ION write to ${var.tenant}/"
+  description        = "Lets Infor ION write to ${var.folder}"
   assume_role_policy = data.aws_iam_policy_document.trust.json
 }
 
@@ -28,7 +28,7 @@ data "aws_iam_policy_document" "write" {
   statement {
     sid       = "Write"
     actions   = ["s3:PutObject", "s3:AbortMultipartUpload"]
-    resources = ["${var.landing_arn}/${var.tenant}/*"]
+    resources = ["${var.landing_arn}/${var.folder}*"]
   }
 
   statement {
@@ -39,7 +39,7 @@ data "aws_iam_policy_document" "write" {
     condition {
       test     = "StringLike"
       variable = "s3:prefix"
-      values   = ["${var.tenant}/*"]
+      values   = ["${var.folder}*"]
     }
   }
 

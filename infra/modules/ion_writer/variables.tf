@@ -8,13 +8,13 @@ variable "name" {
   }
 }
 
-variable "tenant" {
+variable "folder" {
   description = "The one folder of the landing bucket that the role writes to."
   type        = string
 
   validation {
-    condition     = can(regex("^[^*?/$]+$", var.tenant))
-    error_message = "Expected a folder name without wildcards."
+    condition     = can(regex("^([^*?/$]+/)+$", var.folder))
+    error_message = "Expected a path that ends in a slash and has no wildcards."
   }
 }
 

@@ -1,7 +1,16 @@
 # The alarms. Each is named <function>-<kind>, and docs/runbook.md explains each kind.
 
 locals {
-  defaults = { namespace = "erpipe", statistic = "Sum", minutes = 5, periods = 1, threshold = 0 }
+  defaults = {
+    namespace  = "erpipe"
+    statistic  = "Sum"
+    minutes    = 5
+    periods    = 1
+    breaches   = 1
+    comparison = "GreaterThanThreshold"
+    threshold  = 0
+    missing    = "notBreaching"
+  }
 
   embedded = {
     for name in keys(var.functions) : name => { Environment = var.environment, Function = name }
@@ -13,6 +22,18 @@ locals {
         meaning    = "The ${name} function crashed, timed out or ran out of memory."
         namespace  = "AWS/Lambda"
         metric     = "Errors"
+        dimensions = { FunctionName = function.function_name }
+      }
+      "${name}-throttles" = {
+        meaning    = "Lambda refused to start ${name}, because the account is at its quota of concurrency."
+        namespace  = "AWS/Lambda"
+        metric     = "Throttles"
+        dimensions = { FunctionName = function.function_name }
+      }
+      "${name}-loops" = {
+        meaning    = "Lambda took a chain of jobs for a loop, and did not start ${name}."
+        namespace  = "AWS/Lambda"
+        metric     = "RecursiveInvocationsDropped"
         dimensions = { FunctionName = function.function_name }
       }
       "${name}-dead-letters" = {
@@ -66,8 +87,29 @@ locals {
     }
   }
 
+  # A run may take 15 minutes, so a shorter period may be empty though all is well.
+  heartbeats = {
+    "ionapi-no-pulls" = {
+      expected   = var.expects_pulls
+      meaning    = "No pull from Infor has run for three of its periods."
+      metric     = "Pulls"
+      dimensions = local.embedded["ionapi"]
+      minutes    = max(var.pull_minutes, 15)
+    }
+    "snowpipe-no-sweeps" = {
+      expected   = var.expects_sweeps
+      meaning    = "No sweep has ended for three of its periods."
+      metric     = "Sweeps"
+      dimensions = local.embedded["snowpipe"]
+      minutes    = max(var.sweep_minutes, 15)
+    }
+  }
+
+  on_absence       = { periods = 3, breaches = 3, comparison = "LessThanThreshold", threshold = 1, missing = "breaching" }
+  heartbeat_alarms = { for name, alarm in local.heartbeats : name => merge(alarm, local.on_absence) if alarm.expected }
+
   alarms = {
-    for name, alarm in merge(local.file_alarms, local.schedule_alarms, local.function_alarms...) :
+    for name, alarm in merge(local.file_alarms, local.schedule_alarms, local.heartbeat_alarms, local.function_alarms...) :
     name => merge(local.defaults, alarm)
   }
 }
@@ -86,8 +128,8 @@ resource "aws_cloudwatch_metric_alarm" "this" {
 
   period              = 60 * each.value.minutes
   evaluation_periods  = each.value.periods
-  datapoints_to_alarm = 1
-  comparison_operator = "GreaterThanThreshold"
+  datapoints_to_alarm = each.value.breaches
+  comparison_operator = each.value.comparison
   threshold           = each.value.threshold
-  treat_missing_data  = "notBreaching"
+  treat_missing_data  = each.value.missing
 }

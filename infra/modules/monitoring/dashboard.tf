@@ -24,9 +24,12 @@ locals {
     { title = "Waiting messages", source = "queue", metric = "ApproximateNumberOfMessagesVisible", stat = "Maximum" },
     { title = "Oldest message (s)", source = "queue", metric = "ApproximateAgeOfOldestMessage", stat = "Maximum" },
     { title = "Dead letters", source = "dead_letters", metric = "ApproximateNumberOfMessagesVisible", stat = "Maximum" },
+    { title = "Sweeps", source = "embedded", metric = "Sweeps", stat = "Sum", only = "snowpipe" },
     { title = "Resent by the sweep", source = "embedded", metric = "Resent", stat = "Sum", only = "snowpipe" },
-    { title = "Unreconciled", source = "embedded", metric = "Unreconciled", stat = "Maximum", only = "snowpipe" },
-    { title = "Silent tables", source = "embedded", metric = "SilentTables", stat = "Maximum", only = "snowpipe" },
+    { title = "Unreconciled", source = "embedded", metric = "Unreconciled", stat = "Sum", only = "snowpipe" },
+    { title = "Silent tables", source = "embedded", metric = "SilentTables", stat = "Sum", only = "snowpipe" },
+    { title = "Pulls", source = "embedded", metric = "Pulls", stat = "Sum", only = "ionapi" },
+    { title = "Pulls cut short", source = "embedded", metric = "PullsCutShort", stat = "Sum", only = "ionapi" },
     { title = "Failed pulls", source = "embedded", metric = "PullFailures", stat = "Sum", only = "ionapi" },
   ]
 
@@ -36,7 +39,7 @@ locals {
     height = 4
     properties = {
       title  = "Alarms"
-      alarms = [for alarm in aws_cloudwatch_metric_alarm.this : alarm.arn]
+      alarms = [for alarm in merge(aws_cloudwatch_metric_alarm.this, aws_cloudwatch_metric_alarm.table) : alarm.arn]
       sortBy = "stateUpdatedTimestamp"
     }
   }

@@ -47,3 +47,18 @@ variable "sweep_minutes" {
   description = "The time between two sweeps."
   type        = number
 }
+
+variable "expects_pulls" {
+  description = "Whether it is a fault if no pull runs."
+  type        = bool
+}
+
+variable "expects_sweeps" {
+  description = "Whether it is a fault if no sweep runs."
+  type        = bool
+}
+
+variable "table_alarms" {
+  description = "Whether to add the alarms that name a tenant and a table."
+  type        = bool
+}

@@ -33,7 +33,7 @@ SETTINGS = {
     "folders": "[sources.plain.tables.STOCK]\nload = 'snapshot-folder'\nkey = ['id']\n",
     "silent": "[sources.m3.tables.MITMAS]\nmax_silence = '1 hour'\n",
 }
-PLAIN = "awkward bad dead drift healthy lost mended outage pulled rebuilt skipped stalled"
+PLAIN = "awkward bad dead drift healthy lost mended outage patient pulled rebuilt skipped stalled"
 TENANTS = ("acme", "globex", *SETTINGS, *PLAIN.split())
 
 
