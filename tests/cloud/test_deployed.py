@@ -189,9 +189,11 @@ def test_the_sweep_mends_a_lost_event_and_a_skipped_part_and_reports_silence(clo
     assert (cloud.items("skipped"), deployment.lake_keys("ready/lost/")) == ([], [])
     assert deployment.metric("snowpipe", "SilentTables") == silent + 1
 
-    [sweep] = deployment.invoke("snowpipe", {"action": "sweep-now"})["results"]
-    assert (sweep["resent"], sweep["mended"]) == ([lost], [skipped])
-    assert sweep["silent"] == [{"tenant": "silent", "source": "m3", "table": "MITMAS"}]
+    assert deployment.troubles("snowpipe", "SilentTables") == {("silent", "m3/MITMAS")}
+
+    sweeps = deployment.invoke("snowpipe", {"action": "sweep-now"})["results"]
+    for name, tenant in (("resent", "lost"), ("mended", "skipped"), ("silent", "silent")):
+        assert {sweep["tenant"]: sweep[name] for sweep in sweeps if sweep[name]} == {tenant: 1}
     cloud.settle()
     assert (cloud.items("lost"), cloud.items("skipped")) == (["L"], ["S"])
     assert deployment.metric("snowpipe", "Resent") == resent + 1
@@ -256,3 +258,25 @@ def test_a_scheduled_pull_reaches_the_current_rows_and_survives_a_rotation(cloud
         0,
     )
     assert infor.secrets_in("\n".join(deployment.logs("ionapi"))) == []
+
+
+def test_a_failing_table_is_named_and_multiplies_no_pulls(cloud, infor):
+    deployment, secret = cloud.deployment, "erpipe/dev/{tenant}/ionapi"
+    source = f"[sources.m3]\nionapi = {{ secret = '{secret}', tables = ['MITMAS'] }}\n"
+    deployment.configure("pulled", source)
+    infor.apply(objects=[{"table": "MITMAS"}], faults={"cut_every": 1})
+    deployment.set_secret("pulled", "ionapi", infor.ionapi.encode())
+    pulls = deployment.metric("ionapi", "Pulls")
+    deployment.fire_schedule("pull-pulled")
+    cloud.settle()
+    assert deployment.troubles("ionapi", "PullFailures") == {("pulled", "m3/MITMAS")}
+    assert (deployment.metric("ionapi", "Pulls"), deployment.metric("ionapi", "Retries")) == (
+        pulls + 1,
+        0,
+    )
+
+
+def test_a_failed_file_is_counted_under_its_tenant_and_table(cloud):
+    cloud.deployment.land("named/m3/MITMAS/1.json", b"{broken")
+    cloud.settle()
+    assert ("named", "m3/MITMAS") in cloud.deployment.troubles("convert", "FailedFiles")

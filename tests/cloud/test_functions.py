@@ -56,8 +56,8 @@ def test_each_wrapping_takes_its_file_along_the_chain_once(local, lake, event, k
 
 
 def test_the_chain_gives_the_rows_and_exports_of_erpipe_run(local, lake, samples, tmp_path):
-    [sweep] = invoke(local, "snowpipe", {"action": "sweep-now"}).body["results"]
-    assert sorted(sweep["resent"]) == sorted(files.read(SAMPLES / "landing"))
+    sweeps = invoke(local, "snowpipe", {"action": "sweep-now"}).body["results"]
+    assert sum(sweep["resent"] for sweep in sweeps) == len(files.read(SAMPLES / "landing"))
     for function in CHAIN:
         assert outcomes(invoke(local, function, sample_event("waiting-jobs")))
     duck = Duck(local, lake)
@@ -66,8 +66,11 @@ def test_the_chain_gives_the_rows_and_exports_of_erpipe_run(local, lake, samples
             assert bag(duck.query(select)) == bag(samples.query(select))
     local("run", "--lake", tmp_path / "one-pass", "--config", SAMPLES / "config")
     assert files.read(lake / "exports") == files.read(tmp_path / "one-pass" / "exports") != {}
-    [sweep] = invoke(local, "snowpipe", sample_event("sweep")).body["results"]
-    assert (sweep["files"], sweep["resent"], sweep["unreconciled"]) == (17, [], [])
+    [sent] = invoke(local, "snowpipe", sample_event("sweep")).body["results"]
+    sweeps = invoke(local, "snowpipe", sample_event("waiting-jobs")).body["results"]
+    assert len(sweeps) == sent["sweeps"]
+    totals = [sum(sweep[name] for sweep in sweeps) for name in ("files", "resent", "unreconciled")]
+    assert totals == [17, 0, 0]
     assert leftovers(lake) == []
 
 

@@ -186,7 +186,13 @@ class Deployment:
 
     def metric(self, function: str, name: str) -> int:
         """The sum of an embedded metric so far."""
-        return sum(record.get(name, 0) for record in self.records(function) if "_aws" in record)
+        totals = (one for one in self.records(function) if "_aws" in one and "Tenant" not in one)
+        return sum(record.get(name, 0) for record in totals)
+
+    def troubles(self, function: str, name: str) -> set[tuple[str, str]]:
+        """The tenants and tables for which an embedded metric has been logged so far."""
+        own = (one for one in self.records(function) if "Tenant" in one and name in one)
+        return {(record["Tenant"], record["Table"]) for record in own}
 
     @contextmanager
     def _queue_setting(self, function: str, name: str, value: int) -> Iterator[None]:

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use erpipe_aws::{Context, Error, Exit, Invocation, Metric, Result, SecretsManager, Task, serve};
+use erpipe_aws::{Context, Error, Exit, Invocation, Metric, Result, SecretsManager, Subject, Task, serve};
 use erpipe_infor::{Action, Infor, PulledSource, SourceReport, Stores};
+use erpipe_model::TableId;
 use erpipe_pipeline::Pipeline;
 use erpipe_pipeline::config::Config;
 
@@ -40,7 +41,11 @@ fn act(
     for tenant in tenants {
         match sources_of(&config, tenant) {
             Ok(own) => sources.extend(own),
-            Err(error) => failures.push(error.to_string()),
+            Err(error) => {
+                tracing::warn!(tenant, "{error}");
+                invocation.count_trouble(Metric::PullFailures, Subject::tenant(tenant));
+                failures.push(error.to_string());
+            }
         }
     }
     let stores = Stores {
@@ -54,13 +59,13 @@ fn act(
     for report in infor.run(action, &sources, stores, Some(deadline)) {
         if report.failed() {
             failures.push(report.to_string());
-        } else {
-            tracing::info!(tenant = report.tenant, "{report}");
         }
         account_for(report, invocation);
     }
-    invocation.count(Metric::PullFailures, failures.len() as u64);
-    if failures.is_empty() { Ok(()) } else { Err(Error::PullsFailed(failures)) }
+    invocation.count(Metric::Pulls, u64::from(action == Action::Pull));
+    invocation.count(Metric::PullFailures, 0);
+    // The schedule asks again soon. If the queue did too, one failing table would multiply the pulls of all.
+    if failures.is_empty() || invocation.is_from_queue() { Ok(()) } else { Err(Error::PullsFailed(failures)) }
 }
 
 fn sources_of(
@@ -71,10 +76,21 @@ fn sources_of(
 }
 
 fn account_for(report: SourceReport, invocation: &mut Invocation) {
+    let troubles = report.troubles();
+    if troubles.is_empty() {
+        tracing::info!(tenant = report.tenant, "{report}");
+    } else {
+        tracing::warn!(tenant = report.tenant, "{report}");
+    }
+    for (table, _) in troubles {
+        let subject = match table {
+            Some(table) => Subject::table(&TableId::new(&report.tenant, &report.source, &table)),
+            None => Subject::tenant(&report.tenant),
+        };
+        invocation.count_trouble(Metric::PullFailures, subject);
+    }
     invocation.count(Metric::Files, report.objects());
     invocation.count(Metric::Rows, report.records());
-    // The rows of an object that Infor calls corrupt never land, so someone must hear of it.
-    let corrupt: usize = report.tables.iter().map(|table| table.corrupt.len()).sum();
-    invocation.count(Metric::PullFailures, corrupt as u64);
+    invocation.count(Metric::PullsCutShort, u64::from(report.was_cut_short()));
     invocation.reply(report);
 }

@@ -45,6 +45,7 @@ pub struct Invocation {
     results: Vec<Value>,
     /// What the message under way is about, once it has failed.
     held_up: Subject,
+    is_from_queue: bool,
 }
 
 impl Invocation {
@@ -56,6 +57,11 @@ impl Invocation {
     /// Counts one piece of trouble, also under its tenant and table, which an alarm then names.
     pub fn count_trouble(&mut self, metric: Metric, subject: Subject) {
         self.metrics.add_trouble(metric, subject);
+    }
+
+    /// Whether the message under way comes again if it fails. Else the caller hears of that.
+    pub fn is_from_queue(&self) -> bool {
+        self.is_from_queue
     }
 
     /// Says what a message that is about to fail holds up.
@@ -87,13 +93,19 @@ pub trait Handler: Fn(&Task, &mut Invocation) -> Result<()> + Send + Sync + 'sta
 impl<F: Fn(&Task, &mut Invocation) -> Result<()> + Send + Sync + 'static> Handler for F {}
 
 fn invoke(function: &str, payload: &Value, budget: Budget, handler: &impl Handler) -> Result<Value> {
-    let mut invocation =
-        Invocation { budget, metrics: Metrics::default(), results: Vec::new(), held_up: Subject::default() };
+    let mut invocation = Invocation {
+        budget,
+        metrics: Metrics::default(),
+        results: Vec::new(),
+        held_up: Subject::default(),
+        is_from_queue: false,
+    };
     let mut failed_messages = Vec::new();
     // Without a queue, the only way to have an event sent again is to fail the invocation.
     let mut direct_failure = None;
     for message in messages(payload) {
         let delivery = message.delivery.clone();
+        invocation.is_from_queue = delivery.is_some();
         let Err(error) = invocation.handle(message, handler) else { continue };
         tracing::error!(message_id = delivery.as_ref().map(|delivery| &delivery.message_id), "{error}");
         let held_up = std::mem::take(&mut invocation.held_up);
