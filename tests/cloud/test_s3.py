@@ -260,3 +260,12 @@ def test_a_missing_bucket_is_named(site):
     assert process.returncode != 0
     assert "no-such-landing" in said
     assert "NoSuchBucket" in said
+
+
+def test_a_folder_whose_marker_was_deleted_before_it_counted_is_not_whole(site):
+    site.lake.put("config/defaults.toml", "[sources.plain]\nload = 'snapshot-folder'")
+    site.landing.put("acme/plain/T/monday/1.json", '{"A":1}')
+    site.landing.put("acme/plain/T/monday/_SUCCESS", "")
+    site.landing.delete("acme/plain/T/monday/_SUCCESS")
+    site.erpipe("run")
+    assert "has no _SUCCESS" in site.erpipe("status").out

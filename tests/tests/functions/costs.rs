@@ -2,6 +2,8 @@
 
 use erpipe_model::{Scope, TableId};
 use erpipe_pipeline::operate::{self, Mend, Selection};
+use erpipe_pipeline::steps::Publisher;
+use erpipe_pipeline::{NoWarehouse, now};
 use erpipe_store::Store;
 use erpipe_tests::synthetic::costs::{self, Feed};
 use erpipe_tests::synthetic::{Deployment, Year};
@@ -70,4 +72,52 @@ fn what_is_amiss_among_many_files_is_found() {
     assert!(found.findings[0].contains("1 stray part") && found.findings[0].contains("foreign.parquet"));
     let run = operate::run(&pipeline, &Scope::default(), Selection::Due, &()).unwrap();
     assert!(run.reports.iter().map(|report| &report.key).eq(&waiting));
+}
+
+#[test]
+fn a_held_folder_is_not_looked_through_again_for_each_of_its_files() {
+    let deployment = Deployment::new("tables.T.key = ['ID']\nload = 'snapshot-folder'");
+    deployment.load("acme/plain/T/monday/_SUCCESS", "", 0);
+    // Each file has another row under one key.
+    for file in 0..200 {
+        deployment.convert(&deployment.land(
+            &format!("acme/plain/T/monday/{file}.json"),
+            &format!("{{\"ID\":1,\"N\":{file}}}"),
+            0,
+        ));
+    }
+    assert!(deployment.requests_of(|| deployment.do_jobs()) < 200 * 35);
+    let status = operate::status(&deployment.pipeline.lake, None, &Scope::default()).unwrap();
+    assert!(status.files[0].reason.contains("different rows under one key"));
+}
+
+#[test]
+fn an_event_stays_cheap_after_empty_files_and_after_a_reload() {
+    let requests = |key: &str, body: &str, versions: i64| {
+        let deployment = Deployment::new("tables.T.key = ['ID']");
+        let age = |version| (versions + 1 - version) * 900;
+        deployment.load(key, r#"{"ID":1}"#, age(0));
+        let publisher = Publisher::new(&deployment.pipeline.lake, &NoWarehouse);
+        operate::reload(publisher, &TableId::new("acme", "plain", "T"), now() - age(0) - 60, false).unwrap();
+        (1..versions).for_each(|version| deployment.load(key, body, age(version)));
+        let event = || {
+            let notice = deployment.land(key, body, 0);
+            deployment.requests_of(|| drop(deployment.convert(&notice)))
+        };
+        event().min(event())
+    };
+    for (key, body) in [("acme/plain/T/delta.json", ""), ("acme/plain/T.json", r#"{"ID":1}"#)] {
+        assert_eq!(requests(key, body, 1200), requests(key, body, 10), "{key}");
+    }
+}
+
+#[test]
+fn the_last_of_many_equal_versions_loads_the_first_when_no_other_event_has_come() {
+    let deployment = Deployment::new("");
+    let notices: Vec<_> = (0..300)
+        .map(|version| deployment.land("acme/plain/T/1.json", r#"{"ID":1}"#, 300 - version))
+        .collect();
+    assert_eq!(deployment.convert(&notices[299]).len(), 300);
+    deployment.do_jobs();
+    assert_eq!(deployment.lake.list("ready/").unwrap().len(), 1);
 }

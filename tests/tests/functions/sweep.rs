@@ -24,6 +24,14 @@ fn small_pages() -> SweepOptions {
     SweepOptions { limits: SweepLimits { page: 20, batch: 10 }, ..SCHEDULED }
 }
 
+/// That of an invocation which has used over half of its time.
+fn late() -> Budget {
+    Budget {
+        started: Instant::now() - Duration::from_secs(21),
+        deadline: Instant::now() + Duration::from_secs(20),
+    }
+}
+
 fn resent(sweeps: Vec<Sweep>) -> BTreeSet<String> {
     sweeps.into_iter().flat_map(|sweep| sweep.resent).collect()
 }
@@ -159,18 +167,14 @@ fn sweeps_that_all_die_come_to_an_end_together() {
 #[test]
 fn a_sweep_that_runs_out_of_time_goes_on_in_a_few_further_invocations() {
     let (deployment, lost) = with_lost_events(200);
-    let late = || {
-        let budget = Budget {
-            started: Instant::now() - Duration::from_secs(9),
-            deadline: Instant::now() + Duration::from_secs(8),
-        };
-        SweepOptions { budget: Some(budget), ..small_pages() }
-    };
-    let mut sweeps = deployment.sweep(late);
+    let options = || SweepOptions { budget: Some(late()), ..small_pages() };
+    let mut sweeps = deployment.sweep(options);
     sweeps.retain(|sweep| sweep.tenant == "acme");
     assert_eq!(sweeps.len(), 8);
     assert!(sweeps[7].unreconciled[0].reason.contains("too little time"));
-    sweeps.extend(deployment.sweep(late));
+    for _ in 0..2 {
+        sweeps.extend(deployment.sweep(options));
+    }
     assert_eq!(resent(sweeps), lost);
 }
 
@@ -224,4 +228,34 @@ fn one_tenants_mistake_holds_up_no_other_and_loses_no_file() {
     assert_eq!(resent(sweeps), [other].into());
     deployment.lake.put("config/acme/tenant.toml", b"").unwrap();
     assert!(resent(deployment.sweep(|| SCHEDULED)).contains(&waiting));
+}
+
+#[test]
+fn files_that_have_waited_for_their_source_all_load_however_many_they_are() {
+    let deployment = Deployment::new("");
+    for number in 0..10_050 {
+        let notice = deployment.land(&format!("acme/crm/T/{number:05}.json"), "{}", 9 * DAY - number);
+        deployment.convert(&notice);
+    }
+    assert_eq!(files(deployment.sweep(|| SCHEDULED)), 0);
+    deployment.lake.put("config/acme/tenant.toml", b"[sources.crm]\nkind = 'plain'").unwrap();
+    assert_eq!(resent(deployment.sweep(|| SweepOptions { grace: 0, ..SCHEDULED })).len(), 10_050);
+}
+
+#[test]
+fn a_key_that_begins_with_a_slash_is_found() {
+    let deployment = Deployment::new("");
+    let lost = deployment.land("/acme/plain/T/1.json", "{}", HOUR).key;
+    assert_eq!(resent(deployment.sweep(|| SCHEDULED)), [lost].into());
+}
+
+#[test]
+fn when_time_is_short_an_invocation_takes_few_tables_and_the_next_goes_on() {
+    let deployment = Deployment::new("");
+    let land = |table| deployment.land(&format!("acme/plain/T{table}/1.json"), "{}", HOUR).key;
+    let lost: BTreeSet<_> = (0..20).map(land).collect();
+    let sweeps = deployment.sweep(|| SweepOptions { budget: Some(late()), ..SCHEDULED });
+    assert!(sweeps.iter().all(|sweep| sweep.files <= 8));
+    assert_eq!(sweeps.iter().map(|sweep| sweep.resent.len()).sum::<usize>(), lost.len());
+    assert_eq!(resent(sweeps), lost);
 }

@@ -54,12 +54,16 @@ fn print_tables(status: &Status) -> Result<()> {
 
 /// Of several tenants, the one that is furthest behind stands for all.
 fn print_sweeps(sweeps: &[SweepStatus]) -> Result<()> {
-    let Some(swept_at) = sweeps.iter().map(|sweep| sweep.swept_at).min() else { return Ok(()) };
-    let pass = match sweeps.iter().map(|sweep| sweep.pass_began_at).min().flatten() {
-        Some(began) => format!("Its last whole pass over landing began {}", freshness(began)),
-        None => "Its first pass over all of landing is under way".to_owned(),
-    };
-    print(format!("\nThe last sweep was {}. {pass}.", freshness(swept_at)))
+    let oldest = |time: fn(&SweepStatus) -> Option<i64>| sweeps.iter().map(time).min();
+    match (oldest(|sweep| sweep.swept_at), oldest(|sweep| sweep.pass_began_at)) {
+        (None, _) => Ok(()),
+        (Some(Some(swept_at)), Some(Some(began_at))) => print(format!(
+            "\nLast sweep: {}. Its last whole pass over landing began {}.",
+            freshness(swept_at),
+            freshness(began_at)
+        )),
+        _ => print("\nThe sweep is amid its first pass over landing."),
+    }
 }
 
 fn row(table: &TableStatus, files: &[FileStatus]) -> Vec<String> {

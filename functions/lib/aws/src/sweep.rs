@@ -77,6 +77,7 @@ fn account_for(sweep: &Sweep, invocation: &mut Invocation) {
     invocation.count(Metric::SilentTables, 0);
     invocation.reply(json!({
         "tenant": tenant,
+        "has_ended": has_ended,
         "files": files,
         "resent": resent.len(),
         "mended": mended.len(),

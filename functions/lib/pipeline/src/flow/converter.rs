@@ -81,20 +81,29 @@ impl Converter<'_> {
         if let Some(newest) = versions.listed.last().filter(|_| self.turn.is_none()) {
             note_landing(&*self.pipeline.lake.store, &self.config, table, newest)?;
         }
-        let take = |position| self.take_version(table, place, &versions, position);
-        match position_of(notice, &versions.listed) {
-            Some(named) => {
-                let (report, original) = take(named)?;
-                let mut reports = vec![report];
-                // The first of equal versions stands for all, so sending a file again tries that one again.
-                if let Some(original) = original.filter(|_| self.turn.is_none()) {
-                    reports.extend(self.take_data(&Notice::of(&original), table, place)?);
+        let mut reports = Vec::new();
+        let Some(named) = position_of(notice, &versions.listed) else {
+            if self.turn.is_none() {
+                for position in 0..versions.listed.len() {
+                    reports.push(self.take_version(table, place, &versions, position)?.0);
                 }
-                Ok(reports)
             }
-            None if self.turn.is_some() => Ok(Vec::new()),
-            None => (0..versions.listed.len()).map(|position| Ok(take(position)?.0)).collect(),
+            return Ok(reports);
+        };
+        let (report, mut original) = self.take_version(table, place, &versions, named)?;
+        reports.push(report);
+        // The first of equal versions stands for all, so sending a file again tries that one again.
+        while let Some(notice) = original.as_ref().filter(|_| self.turn.is_none()).map(Notice::of) {
+            if self.budget.is_some_and(|budget| budget.is_nearly_spent()) {
+                return Err(Error::OutOfTime);
+            }
+            let versions = self.list_versions(&notice)?;
+            let Some(position) = position_of(&notice, &versions.listed) else { break };
+            let (report, earlier) = self.take_version(table, place, &versions, position)?;
+            reports.push(report);
+            original = earlier;
         }
+        Ok(reports)
     }
 
     /// If it is a repeat, this also gives the version that it repeats, unless that has ended.
@@ -166,6 +175,10 @@ impl Converter<'_> {
                 return Ok(nothing);
             }
             let folder = SnapshotFolder::list(&*self.pipeline.landing, success.version())?;
+            // A guard has held the folder with this file in it.
+            if self.member.is_some() && entries.state(&tag_of(&folder.marker.version)) == FileState::Failed {
+                return Ok(nothing);
+            }
             let marker = &TableFile { landed: &folder.marker, ..success };
             forward(marker, steps::manifest(marker, &folder)?)
         })

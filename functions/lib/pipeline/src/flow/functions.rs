@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::jobs::{self, ConvertJob, Draft, Function, Notice};
 use crate::lake::Pipeline;
 use crate::ledger::Commit;
-use crate::steps::{self, Attempt, FileReport, Outcome, Placement, Publisher};
+use crate::steps::{self, Attempt, FileReport, Outcome, Publisher};
 
 /// What `convert` does when it hears of a landed object.
 pub fn on_landed(pipeline: &Pipeline, notice: &Notice, budget: Option<Budget>) -> Result<Vec<FileReport>> {
@@ -70,10 +70,7 @@ pub fn on_job(
 
 /// The table that a landed key belongs to, as far as can be told. It is for saying what is held up.
 pub fn table_of_key(pipeline: &Pipeline, key: &str) -> Option<TableId> {
-    match steps::place(key, &*pipeline.lake.config.current().ok()?).ok()? {
-        Placement::Data { table, .. } | Placement::SuccessMarker(table) => Some(table),
-        Placement::NotData | Placement::Unplaced(_) => None,
-    }
+    steps::place(key, &*pipeline.lake.config.current().ok()?).ok()?.into_table()
 }
 
 /// The same for one of a function's job files.

@@ -36,20 +36,17 @@ pub(super) fn look_back(
         let tag = tag_of(&current);
         entries.merge(ledger.list_file(&tag)?);
         let entry = entries.get(&tag);
-        if current.size > 0 && entry.is_some_and(has_seen_to_earlier) {
+        // A file may have grown from what came before an empty one.
+        if (current.size > 0 || version.size == 0) && entry.is_some_and(has_seen_to_earlier) {
             earlier.push(current);
             earlier.reverse();
             return Ok(Some((LandedFile::abridged(version.clone(), earlier), entries)));
         }
         let original = match entry {
-            Some(entry) if entry.is_repeat() => ledger.read_original(&tag, entry)?,
+            Some(entry) if entry.is_repeat() => ledger.read_original(&tag, entry, generations.turns())?,
             _ => None,
         };
-        // A reload may have had one of the repeats between them loaded after all.
-        let is_last_word = |original: &Version| {
-            generations.reloads().iter().all(|since| *since <= original.modified_seconds())
-        };
-        next = original.filter(is_last_word).or_else(|| just_before(before, &current));
+        next = original.or_else(|| just_before(before, &current));
         earlier.push(current);
     }
     Ok(None)

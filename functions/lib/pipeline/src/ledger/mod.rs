@@ -38,7 +38,15 @@ struct Repeat {
     key: String,
     /// Spares the next repeat the way back. Format 1 lacks it, as does a store without versions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    original: Option<Version>,
+    original: Option<Original>,
+}
+
+/// The first of a row of equal versions.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Original {
+    pub version: Version,
+    /// The table's turns when that was found. A reload may have one of the repeats loaded after all.
+    pub turns: usize,
 }
 
 /// The body of a record whose name says what erpipe needs. It is for people.
@@ -225,20 +233,21 @@ impl<'a> Ledger<'a> {
         &self,
         version: &Version,
         digest: Option<String>,
-        original: Option<&Version>,
+        original: Option<Original>,
     ) -> Result<()> {
         let skipped =
             LedgerRecord::Skipped { arrived: version.arrived, landed_at: version.modified_seconds(), digest };
-        let repeat = Repeat { key: version.key.clone(), original: original.cloned() };
+        let repeat = Repeat { key: version.key.clone(), original };
         self.create(&tag_of(version), skipped, &repeat)?;
         Ok(())
     }
 
-    /// The first of the equal versions that a repeat follows, if its record says.
-    pub fn read_original(&self, tag: &FileTag, entry: &Entry) -> Result<Option<Version>> {
+    /// The first of the equal versions that a repeat follows, if its record says so after as many turns.
+    pub fn read_original(&self, tag: &FileTag, entry: &Entry, turns: usize) -> Result<Option<Version>> {
         let Some(Completion { landed_at, digest, .. }) = entry.completion.clone() else { return Ok(None) };
         let key = self.key(tag, LedgerRecord::Skipped { arrived: entry.arrived, landed_at, digest });
-        Ok(record::find::<Repeat>(self.store, &key)?.and_then(|repeat| repeat.original))
+        let original = record::find::<Repeat>(self.store, &key)?.and_then(|repeat| repeat.original);
+        Ok(original.filter(|original| original.turns == turns).map(|original| original.version))
     }
 
     /// Records a failure, unless it is the same as the last among the key's `entries`.

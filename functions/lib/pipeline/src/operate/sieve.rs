@@ -73,34 +73,38 @@ struct Sieve<'a> {
 
 impl Sieve<'_> {
     fn sift(&mut self, batch: Vec<History>) -> Result<()> {
-        let mut placed = Vec::new();
+        let mut files = Vec::new();
+        let mut markers = Vec::new();
         for history in batch {
             let key = &history[0].key;
             match place(key, &self.inventory.config) {
                 Ok(Placement::NotData) => {}
-                Ok(Placement::Data { table, .. }) if self.scope.has(&table) => placed.push((table, history)),
+                Ok(Placement::Data { table, .. }) if self.scope.has(&table) => files.push((table, history)),
                 Ok(Placement::SuccessMarker(table)) if self.scope.has(&table) => {
-                    self.markers.insert(key.clone());
-                    placed.push((table, history));
+                    markers.extend(
+                        history
+                            .into_iter()
+                            .filter(|marker| marker.is_latest)
+                            .map(|marker| (table.clone(), marker)),
+                    );
                 }
                 Ok(Placement::Data { .. } | Placement::SuccessMarker(_)) => {}
                 // The inventory says what becomes of these.
                 Ok(Placement::Unplaced(_)) | Err(_) => self.keep(history),
             }
         }
-        self.read_ledgers(placed.iter().map(|(table, _)| table).collect())?;
+        let tables = files.iter().map(|(table, _)| table).chain(markers.iter().map(|(table, _)| table));
+        self.read_ledgers(tables.collect())?;
 
-        let (markers, files): (Vec<_>, Vec<_>) =
-            placed.into_iter().partition(|(_, history)| self.markers.contains(&history[0].key));
         for (table, history) in files {
             self.sift_file(table, history)?;
         }
-        for folder in parallel::requests(&markers, |(table, history)| self.unfinished_folder(table, history))?
-        {
+        for folder in parallel::requests(&markers, |(table, marker)| self.unfinished_folder(table, marker))? {
             for history in folder {
                 self.keep(history);
             }
         }
+        self.markers.extend(markers.into_iter().map(|(_, marker)| marker.key));
         let markers = &self.markers;
         self.folder_ends.retain(|own, _| !markers_around(own).any(|marker| markers.contains(&marker)));
         Ok(())
@@ -159,8 +163,7 @@ impl Sieve<'_> {
     }
 
     /// All the keys in a marker's folder, or none if its manifest has ended.
-    fn unfinished_folder(&self, table: &TableId, history: &History) -> Result<Vec<History>> {
-        let Some(marker) = history.last().filter(|last| last.is_latest) else { return Ok(Vec::new()) };
+    fn unfinished_folder(&self, table: &TableId, marker: &Version) -> Result<Vec<History>> {
         if self.has_ended(table, &SnapshotFolder::list(self.landing, marker)?.marker.version) {
             return Ok(Vec::new());
         }

@@ -94,8 +94,12 @@ fn awaited_key(marker: &TableFile) -> String {
 }
 
 fn member(marker: &TableFile, file: &Version) -> Result<Member> {
-    let entries = marker.ledger().list_beside(file)?;
     let tag = tag_of(file);
+    let mut entries = marker.ledger().list_file(&tag)?;
+    // Only of these do the key's other versions decide, which are many where a folder is written anew each time.
+    if entries.has_failure() || entries.get(&tag).is_some_and(Entry::is_repeat) {
+        entries = marker.ledger().list_beside(file)?;
+    }
     match entries.state(&tag) {
         FileState::Done => {}
         FileState::Waived => return Ok(Member::Waived),

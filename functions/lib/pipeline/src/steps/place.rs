@@ -32,6 +32,15 @@ pub(crate) enum Placement {
     SuccessMarker(TableId),
 }
 
+impl Placement {
+    pub fn into_table(self) -> Option<TableId> {
+        match self {
+            Self::Data { table, .. } | Self::SuccessMarker(table) => Some(table),
+            Self::NotData | Self::Unplaced(_) => None,
+        }
+    }
+}
+
 /// A landed key, cut as the layout has it.
 struct LandingPath<'a> {
     tenant: &'a str,

@@ -7,7 +7,7 @@ use super::file::{Converted, TableFile};
 use super::report::Outcome;
 use crate::error::Result;
 use crate::landing::{Fingerprint, NO_BYTES, has_bytes, tag_of};
-use crate::ledger::Entry;
+use crate::ledger::{Entry, Original};
 
 /// Whether the listing alone shows that the file is a repeat, so that it need not be read.
 pub(super) fn is_listed_as_repeat(file: &TableFile, mode: LoadMode) -> Result<bool> {
@@ -24,7 +24,9 @@ pub(super) fn is_repeat(file: &TableFile, digest: &str, mode: LoadMode) -> Resul
 
 /// Records that the file is a repeat. `digest` is `None` if it was not read.
 pub(super) fn skip(file: &TableFile, digest: Option<String>) -> Result<Converted> {
-    file.ledger().mark_skipped(file.version(), digest, file.last_unrepeated())?;
+    let turns = file.generations.turns();
+    let original = file.last_unrepeated().map(|version| Original { version: version.clone(), turns });
+    file.ledger().mark_skipped(file.version(), digest, original)?;
     Ok(Converted::Ended(Outcome::Repeat))
 }
 

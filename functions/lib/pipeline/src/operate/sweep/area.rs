@@ -1,5 +1,7 @@
 //! The keys in landing that one tenant's sweep looks at.
 
+use std::collections::BTreeSet;
+
 use erpipe_store::{Page, Store};
 
 use super::NO_TENANT;
@@ -21,22 +23,25 @@ pub(super) struct Area<'a> {
 }
 
 impl<'a> Area<'a> {
-    pub fn of(landing: &'a dyn Store, tenant: &str) -> Result<Self> {
-        let mut folders: Vec<_> = landing.folders("")?.into_iter().map(|name| name + "/").collect();
-        folders.sort();
+    /// `own` are the names of the tenant's folders that are known so far. It adds those that it finds.
+    pub fn of(landing: &'a dyn Store, tenant: &str, own: &mut BTreeSet<String>) -> Result<Self> {
+        let mut names = landing.folders("")?;
+        // A key that begins with a slash belongs to no tenant.
+        names.retain(|name| !name.is_empty());
         let mut spans = Vec::new();
         if tenant == NO_TENANT {
             let mut after = String::new();
-            for folder in folders {
-                let end = end_of(&folder);
-                spans.push(Span { prefix: String::new(), after, before: Some(folder) });
+            for prefix in prefixes(&names) {
+                let end = end_of(&prefix);
+                spans.push(Span { prefix: String::new(), after, before: Some(prefix) });
                 after = end;
             }
             spans.push(Span { prefix: String::new(), after, before: None });
         } else {
-            folders.retain(|folder| folder.to_lowercase().strip_suffix('/') == Some(tenant));
-            for folder in folders {
-                spans.push(Span { after: folder.clone(), before: Some(end_of(&folder)), prefix: folder });
+            own.insert(tenant.to_owned());
+            own.extend(names.into_iter().filter(|name| name.to_lowercase() == tenant));
+            for prefix in prefixes(&*own) {
+                spans.push(Span { after: prefix.clone(), before: Some(end_of(&prefix)), prefix });
             }
         }
         Ok(Self { landing, spans })
@@ -64,4 +69,8 @@ impl<'a> Area<'a> {
         }
         Ok(Page::default())
     }
+}
+
+fn prefixes<'n>(folders: impl IntoIterator<Item = &'n String>) -> BTreeSet<String> {
+    folders.into_iter().map(|name| format!("{name}/")).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use erpipe_model::keys::{FileTag, KeyHash};
-use erpipe_model::landing::markers_around;
+use erpipe_model::landing::{is_success_marker, markers_around};
 use erpipe_model::settings::LoadMode;
 use erpipe_model::text::counted;
 use erpipe_model::{Scope, TableId};
@@ -90,7 +90,9 @@ impl Checker<'_> {
         let has_recovered = ended.values().any(|version| self.resent_at(version).is_some());
         self.resend(Some(id), unfinished, has_recovered)?;
 
-        for Subject { landed, entered } in &subjects[table.files.len()..] {
+        for Subject { landed, entered } in
+            subjects.iter().filter(|subject| is_success_marker(&subject.landed.key))
+        {
             for tag in self.check_manifests(id, table, landed, entered)? {
                 ended.insert(tag, landed);
             }
@@ -164,7 +166,7 @@ impl Checker<'_> {
         for (version, _) in &inventory.unplaced {
             match inventory.unplaced_entries.state(version) {
                 FileState::New => unfinished.push(version),
-                FileState::Failed => self.keep_open(version, Openness::Failed),
+                FileState::Failed => self.keep_open(version, Openness::Unplaced),
                 FileState::Committed | FileState::Done | FileState::Waived | FileState::Withdrawn => {}
             }
         }
@@ -196,7 +198,7 @@ impl Checker<'_> {
         let store = &*self.pipeline.lake.store;
         parallel::requests(&due, |version| jobs::send(store, Function::Convert, &Notice::of(version)))?;
         for version in due {
-            self.keep_open(version, Openness::Resent);
+            self.open.add(version, Openness::Unfinished, Some(now()));
             self.sweep.resent.push(version.key.clone());
         }
 
@@ -232,7 +234,6 @@ impl Checker<'_> {
     }
 }
 
-/// A table's files, and then its folders.
 fn subjects_of<'v>(table: &'v TableInventory, markers: &'v BTreeMap<String, Version>) -> Vec<Subject<'v>> {
     let subject =
         |entered: &'v Version| Subject { landed: markers.get(&entered.key).unwrap_or(entered), entered };

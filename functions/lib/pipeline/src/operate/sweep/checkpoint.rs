@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::NO_TENANT;
 use super::open::OpenKeys;
 use super::tips::Tips;
+use crate::clock::now;
 use crate::error::Result;
 use crate::lake::Lake;
 
@@ -26,8 +27,19 @@ pub(super) struct Walk {
     pub began_at: i64,
     /// The last key that has been dealt with.
     pub cursor: String,
-    /// Whether it has met files for which there was no room among the open keys.
-    pub has_left_files: bool,
+}
+
+impl Walk {
+    pub fn new() -> Self {
+        Self { began_at: now(), cursor: String::new() }
+    }
+
+    /// Says that all keys up to one have been dealt with.
+    pub fn advance(walk: &mut Option<Self>, cursor: &str) {
+        if let Some(walk) = walk {
+            cursor.clone_into(&mut walk.cursor);
+        }
+    }
 }
 
 /// Its times are in seconds since 1970.
@@ -40,6 +52,10 @@ pub(super) struct Checkpoint {
     pub pass_began_at: Option<i64>,
     pub along_tips: Option<Walk>,
     pub pass: Option<Walk>,
+    /// Whether files have been left unchecked since the last pass ended, for lack of room among the open keys.
+    has_left_files: bool,
+    /// The tenant's folders in landing. S3 stops listing one whose objects have all been deleted, and keeps their versions.
+    pub folders: BTreeSet<String>,
     pub tips: Tips,
     pub open: OpenKeys,
     pub checked: Checked,
@@ -71,6 +87,26 @@ impl Checkpoint {
             open: OpenKeys::with_every_version(shared.open),
             ..Self::default()
         })
+    }
+
+    pub fn hold_horizon(&mut self) {
+        self.has_left_files = true;
+    }
+
+    pub fn end_pass(&mut self) {
+        let Some(Walk { began_at, .. }) = self.pass.take() else { return };
+        if !std::mem::take(&mut self.has_left_files) {
+            self.horizon = self.horizon.max(began_at - OVERLAP_SECONDS);
+        }
+        self.pass_began_at = Some(began_at);
+        self.swept_at.get_or_insert(began_at);
+    }
+
+    /// Begins a first pass again, over all that has arrived since a time.
+    pub fn rewind(&mut self, since: i64) {
+        self.horizon = self.horizon.min(since);
+        self.pass = None;
+        self.pass_began_at = None;
     }
 
     pub fn save(&mut self, lake: &dyn Store, tenant: &str) -> Result<()> {
@@ -134,8 +170,8 @@ fn hash_of(version: &Version, turns: usize) -> u64 {
 pub struct SweepStatus {
     /// In lower case.
     pub tenant: String,
-    /// When the last whole sweep began.
-    pub swept_at: i64,
+    /// When the last whole sweep began. `None` while the first is under way.
+    pub swept_at: Option<i64>,
     /// When the last whole pass did. A file that arrived later, and has an unusual name, may not have been seen.
     pub pass_began_at: Option<i64>,
 }
@@ -147,10 +183,10 @@ pub(in crate::operate) fn sweep_status(lake: &Lake, tenant: &str) -> Result<Opti
         swept_at: Option<i64>,
         pass_began_at: Option<i64>,
     }
-    let Some(Times { swept_at: Some(swept_at), pass_began_at }) =
-        record::find(&*lake.store, &keys::sweep_checkpoint(tenant))?
-    else {
-        return Ok(None);
-    };
-    Ok(Some(SweepStatus { tenant: tenant.to_owned(), swept_at, pass_began_at }))
+    let times = record::find(&*lake.store, &keys::sweep_checkpoint(tenant))?;
+    Ok(times.map(|Times { swept_at, pass_began_at }| SweepStatus {
+        tenant: tenant.to_owned(),
+        swept_at,
+        pass_began_at,
+    }))
 }

@@ -26,7 +26,7 @@ use self::area::Area;
 use self::checkpoint::Checkpoint;
 use self::walk::Walker;
 use super::tidy::tidy;
-use crate::clock::Budget;
+use crate::clock::{Budget, now};
 use crate::error::{Error, Result};
 use crate::lake::Pipeline;
 use crate::landing::PAGE;
@@ -76,9 +76,15 @@ struct SweepJob {
     tenant: String,
     /// Counts from 1 the invocations that this sweep has taken.
     invocation: u32,
+    /// When the first of them began, if this is a later one.
+    begun_at: Option<i64>,
 }
 
 impl SweepJob {
+    fn first(tenant: &str) -> Self {
+        Self { tenant: tenant.to_lowercase(), invocation: 1, begun_at: None }
+    }
+
     fn send(&self, pipeline: &Pipeline) -> Result<()> {
         Ok(record::replace(&*pipeline.lake.store, &keys::sweep_job(&self.tenant), self)?)
     }
@@ -97,7 +103,7 @@ pub fn swept_tenants(pipeline: &Pipeline) -> Result<BTreeSet<String>> {
 pub fn send_sweeps(pipeline: &Pipeline) -> Result<usize> {
     let tenants = swept_tenants(pipeline)?;
     for tenant in &tenants {
-        SweepJob { tenant: tenant.clone(), invocation: 1 }.send(pipeline)?;
+        SweepJob::first(tenant).send(pipeline)?;
     }
     Ok(tenants.len())
 }
@@ -113,14 +119,15 @@ pub fn on_sweep_job(pipeline: &Pipeline, key: &str, options: SweepOptions) -> Re
 
 /// Sweeps one of [`swept_tenants`] at once. Whatever stops it is among its findings.
 pub fn sweep_tenant(pipeline: &Pipeline, tenant: &str, options: SweepOptions) -> Sweep {
-    sweep(pipeline, SweepJob { tenant: tenant.to_lowercase(), invocation: 1 }, options)
+    sweep(pipeline, SweepJob::first(tenant), options)
 }
 
 fn sweep(pipeline: &Pipeline, job: SweepJob, options: SweepOptions) -> Sweep {
     let mut sweep = Sweep { tenant: job.tenant.clone(), ..Sweep::default() };
-    let outcome = match sweep_all(pipeline, options, &mut sweep) {
+    let begun_at = job.begun_at.unwrap_or_else(now);
+    let outcome = match sweep_all(pipeline, options, job.begun_at, &mut sweep) {
         Err(Error::OutOfTime) if job.invocation < MOST_INVOCATIONS => {
-            SweepJob { invocation: job.invocation + 1, ..job }.send(pipeline)
+            SweepJob { invocation: job.invocation + 1, begun_at: Some(begun_at), ..job }.send(pipeline)
         }
         other => {
             sweep.has_ended = other.is_ok();
@@ -133,7 +140,12 @@ fn sweep(pipeline: &Pipeline, job: SweepJob, options: SweepOptions) -> Sweep {
     sweep
 }
 
-fn sweep_all(pipeline: &Pipeline, options: SweepOptions, sweep: &mut Sweep) -> Result<()> {
+fn sweep_all(
+    pipeline: &Pipeline,
+    options: SweepOptions,
+    begun_at: Option<i64>,
+    sweep: &mut Sweep,
+) -> Result<()> {
     let lake = &pipeline.lake;
     let tenant = sweep.tenant.clone();
     let scope = Scope::of_tenant(&tenant);
@@ -145,8 +157,8 @@ fn sweep_all(pipeline: &Pipeline, options: SweepOptions, sweep: &mut Sweep) -> R
     let tables = tables::finish_commands(pipeline, tables, sweep);
 
     let mut checkpoint = Checkpoint::of(&*lake.store, &tenant, options.since)?;
-    let area = Area::of(&*pipeline.landing, &tenant)?;
-    Walker::new(pipeline, &area, options, &mut checkpoint, sweep)?.walk(tables.len())?;
+    let area = Area::of(&*pipeline.landing, &tenant, &mut checkpoint.folders)?;
+    Walker::new(pipeline, &area, options, &mut checkpoint, sweep)?.walk(tables.len(), begun_at)?;
 
     sweep.silent = tables::silent(lake, &scope, &checkpoint)?;
     tables::check_views(pipeline, &tables, options, sweep)?;

@@ -33,6 +33,13 @@ pub(super) struct Tip {
     arrived_at: i64,
 }
 
+impl Tip {
+    /// One for whatever follows a key.
+    pub fn after(key: &str) -> Self {
+        Self { after: key.to_owned(), key: key.to_owned(), arrived_at: 0 }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct TableTips {
     last: Tip,
@@ -98,10 +105,10 @@ impl Tips {
             let tip = if last.is_overwritten {
                 last.tip(&before(&last.newest.key))
             } else {
-                let settled =
-                    series.iter().rposition(|key| key.newest.arrived_seconds() < recent).unwrap_or(0);
-                let lead = (start + settled).checked_sub(SERIES);
-                last.tip(lead.map_or(after, |position| &listed[position].newest.key))
+                // The tip's listing takes in the recent keys, and enough before them to show the series again.
+                let settled = series.iter().take_while(|key| key.newest.arrived_seconds() < recent).count();
+                let earlier = listed[..start + settled].iter().nth_back(SERIES);
+                last.tip(earlier.map_or(after, |earlier| &earlier.newest.key))
             };
             self.add(series, tip);
             start += series.len();
