@@ -104,6 +104,7 @@ def test_a_bad_file_is_recorded_and_counted_but_not_retried(cloud):
     cloud.settle()
     after = [deployment.metric("convert", name) for name in ("FailedFiles", "Retries")]
     assert after == [before[0] + 1, before[1]]
+    assert ("bad", "m3/MITMAS") in deployment.troubles("convert", "FailedFiles")
     [failure] = cloud.erpipe("status", "--tenant", "bad", "--json", status=1).json["files"]
     assert (failure["state"], failure["key"]) == ("failed", key)
     assert "line 2" in failure["reason"]
@@ -264,7 +265,7 @@ def test_a_failing_table_is_named_and_multiplies_no_pulls(cloud, infor):
     deployment, secret = cloud.deployment, "erpipe/dev/{tenant}/ionapi"
     source = f"[sources.m3]\nionapi = {{ secret = '{secret}', tables = ['MITMAS'] }}\n"
     deployment.configure("pulled", source)
-    infor.apply(objects=[{"table": "MITMAS"}], faults={"cut_every": 1})
+    infor.apply(objects=[{"table": "MITMAS"}], faults={"fail": {"dataobjects": 400}})
     deployment.set_secret("pulled", "ionapi", infor.ionapi.encode())
     pulls = deployment.metric("ionapi", "Pulls")
     deployment.fire_schedule("pull-pulled")
@@ -274,9 +275,3 @@ def test_a_failing_table_is_named_and_multiplies_no_pulls(cloud, infor):
         pulls + 1,
         0,
     )
-
-
-def test_a_failed_file_is_counted_under_its_tenant_and_table(cloud):
-    cloud.deployment.land("named/m3/MITMAS/1.json", b"{broken")
-    cloud.settle()
-    assert ("named", "m3/MITMAS") in cloud.deployment.troubles("convert", "FailedFiles")

@@ -259,3 +259,13 @@ fn when_time_is_short_an_invocation_takes_few_tables_and_the_next_goes_on() {
     assert_eq!(sweeps.iter().map(|sweep| sweep.resent.len()).sum::<usize>(), lost.len());
     assert_eq!(resent(sweeps), lost);
 }
+
+#[test]
+fn what_cannot_be_tidied_is_reported_and_holds_up_no_tenant() {
+    let (deployment, lost) = with_lost_events(1);
+    deployment.lake.put("work/notes.txt", b"").unwrap();
+    let sweeps = deployment.sweep(|| SCHEDULED);
+    let own = sweeps.iter().find(|sweep| sweep.tenant.is_empty()).unwrap();
+    assert!(own.unreconciled[0].reason.contains("work/notes.txt"));
+    assert_eq!(resent(sweeps), lost);
+}
