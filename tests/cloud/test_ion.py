@@ -212,7 +212,11 @@ def test_another_infor_tenant_takes_over_by_restart_and_reload(site, infor):
     said = site.erpipe("ion", "restart", *ACME, "--source", "m3")
     site.erpipe("ion", "pull", *ACME)
     site.erpipe("run")
-    site.erpipe(*shlex.split(said.out.splitlines()[-1])[1:])
+    reload = said.out.splitlines()[-1].strip()
+    for command in ("status", "reconcile"):
+        assert reload in site.erpipe(command, status=1).err
+    site.erpipe(*shlex.split(reload)[1:])
+    site.erpipe("status")
     rows = site.duck().query("SELECT ITNO, variationNumber::INT FROM acme.m3.MITMAS ORDER BY 1")
     assert values(rows) == [("BOTH", 1), ("LIVE", 1)]
 

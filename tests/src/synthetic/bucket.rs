@@ -70,6 +70,14 @@ impl Bucket {
         self.contents().network = Some(Arc::new(network));
     }
 
+    /// Deletes one version for good, as a person or a lifecycle rule may.
+    pub fn delete_version(&self, key: &str, id: &str) {
+        let mut contents = self.contents();
+        let versions = contents.objects.get_mut(key).expect("the key");
+        versions.retain(|(version, _)| version.id != id);
+        versions.last_mut().expect("another version").0.is_latest = true;
+    }
+
     /// The size of all that has been written under a prefix.
     pub fn bytes_under(&self, prefix: &str) -> usize {
         let contents = self.contents();

@@ -6,3 +6,4 @@ mod costs;
 mod crashes;
 mod deadline;
 mod sweep;
+mod versions;

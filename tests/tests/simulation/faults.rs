@@ -114,7 +114,9 @@ impl Store for Faulty {
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {
-        let is_hint = key.starts_with("state/sweep.tenants/") || key.contains("/folders/");
+        let is_hint = key.starts_with("state/sweep.tenants/")
+            || key.contains("/folders/")
+            || key.contains("/overwritten/");
         assert!(
             is_hint || key.starts_with("work/") || key.starts_with("exports/"),
             "{key} could be overwritten"

@@ -118,7 +118,19 @@ fn restart(arguments: &IonArgs, name: &str) -> Result<ExitStatus> {
         let pulled = suggestion(name, sources.iter().map(|source| source.source.as_str()));
         return Err(Error::usage(format!("no source named {} is pulled{pulled}", printable(name))));
     };
-    let restart = client(arguments).restart(source, &*arguments.locations.open_lake()?.store)?;
+    let lake = arguments.locations.open_lake()?;
+    let config = lake.config.current()?;
+    let restart = client(arguments).restart(source, &*lake.store)?;
+    let mut mixed = Vec::new();
+    for table in &source.tables {
+        if lake.history.announce_reload(
+            &table.id,
+            config.table(&table.id)?.as_deref(),
+            restart.at.as_second(),
+        )? {
+            mixed.push(table);
+        }
+    }
     print(format!(
         "The next pulls land {}/{} anew, from Infor tenant {}.\n\
          The earlier rows stay current beside the new ones. Once a pull is no longer cut short, end them:",
@@ -126,7 +138,7 @@ fn restart(arguments: &IonArgs, name: &str) -> Result<ExitStatus> {
         source.source,
         printable(&restart.infor_tenant)
     ))?;
-    for table in &source.tables {
+    for table in mixed {
         // Landing counts whole seconds.
         print(format!(
             "  erpipe reload --table {} --since {:.0}",

@@ -67,7 +67,8 @@ impl QueryJob {
             })),
             status @ ("FAILED" | "CANCELED" | "CANCELLED") => Err(Error::data(format!(
                 "the Compass query ended as {status}: {}\n  \
-                 check the names in it, and that the service account may read them",
+                 check the names in it, and that the service account may read them; \
+                 if it is too large, each further pull asks for half the time, and ionapi.since is quicker",
                 self.reason().unwrap_or_else(|| http.reason(reply.to_string().as_bytes()))
             ))),
             "" => Err(Error::incomplete("Compass gave no status for the query".into())),

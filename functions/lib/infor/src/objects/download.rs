@@ -38,12 +38,12 @@ pub fn download(gateway: &Gateway, object: &LakeObject) -> Result<Download> {
         let download = receive(http, response, file)?;
         let found = download.file.records;
         // The count is only the publisher's word, so two downloads that agree outweigh it.
-        if !download.is_proved_whole
-            && let Some(claimed) = object.disputes(found)
+        if let Some(claimed) = object.disputes(found)
+            && (found < claimed || !download.is_proved_whole)
         {
             let checksum = download.checksum.sum();
             let is_confirmed = doubted.replace(checksum) == Some(checksum);
-            if !is_confirmed || !download.has_record_line {
+            if !is_confirmed || !(download.is_proved_whole || download.has_record_line) {
                 return Err(
                     http.broken(format_args!("expected {}, found {found}", counted(claimed, "record")))
                 );

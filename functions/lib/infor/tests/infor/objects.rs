@@ -90,7 +90,7 @@ fn a_wrong_count_holds_nothing_up() {
         {"table": "MITMAS", "id": "long", "records": 2, "claimed_records": 1},
         {"table": "MITMAS", "count": 20},
     ]);
-    for (encoding, downloads) in [("zlib", 23), ("raw", 23), ("identity", 25)] {
+    for (encoding, downloads) in [("zlib", 24), ("raw", 24), ("identity", 25)] {
         let world = world(objects.clone(), json!({"encoding": encoding}));
         let report = world.pull();
         world.assert_each_record_landed_once();
@@ -106,9 +106,11 @@ fn a_wrong_count_holds_nothing_up() {
 #[test]
 fn a_download_that_ends_between_lines_is_repeated() {
     let objects = json!([{"table": "MITMAS", "count": 4, "records": 3}]);
-    let world = world(objects, json!({"encoding": "identity", "lose_line_every": 2}));
-    assert_eq!(world.pull().troubles(), []);
-    world.assert_each_record_landed_once();
+    for encoding in ["identity", "zlib"] {
+        let world = world(objects.clone(), json!({"encoding": encoding, "lose_line_every": 2}));
+        assert_eq!(world.pull().troubles(), []);
+        world.assert_each_record_landed_once();
+    }
 }
 
 #[test]

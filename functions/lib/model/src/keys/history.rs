@@ -66,6 +66,13 @@ pub enum HistoryRecord {
         /// Whether the name ends in `.corrects`, and the call before is to be forgotten.
         corrects: bool,
     },
+    /// `reload-due.<number>.<since>` says that the source is sending the whole table again, for a reload to follow.
+    ReloadDue {
+        /// That of the call which is to come.
+        number: u32,
+        /// In seconds since 1970.
+        since: i64,
+    },
     /// `digests-indexed` says that the index of digests also has the files from before there was one.
     DigestsIndexed,
 }
@@ -93,6 +100,7 @@ impl HistoryRecord {
             Self::Retracted(tag) => format!("retracted.{}", tag.spell()),
             Self::Reload { number, since, corrects: false } => format!("reload.{number}.{since}"),
             Self::Reload { number, since, corrects: true } => format!("reload.{number}.{since}.corrects"),
+            Self::ReloadDue { number, since } => format!("reload-due.{number}.{since}"),
             Self::DigestsIndexed => "digests-indexed".to_owned(),
         };
         history(table) + &name
@@ -116,6 +124,9 @@ impl HistoryRecord {
                     since: since.parse().ok()?,
                     corrects: !ending.is_empty(),
                 })
+            }
+            ["reload-due", number, since] => {
+                Some(Self::ReloadDue { number: number.parse().ok()?, since: since.parse().ok()? })
             }
             ["digests-indexed"] => Some(Self::DigestsIndexed),
             _ => Self::parse_of_generation(name),

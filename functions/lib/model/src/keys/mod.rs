@@ -148,6 +148,11 @@ pub fn database_owner(destination: &str) -> String {
     format!("{STATE}database.owners/{:016x}", xxh3_64(destination.as_bytes()))
 }
 
+/// Names the last version that was converted of a key that is overwritten.
+pub fn last_converted(table: &TableId, key: &KeyHash) -> String {
+    format!("{}overwritten/{key}.json", table_state(table))
+}
+
 /// Names the file that a snapshot folder was last seen to wait for. `marker` is the folder's `_SUCCESS`.
 pub fn awaited_member(table: &TableId, marker: &KeyHash) -> String {
     format!("{}folders/{marker}.json", table_state(table))

@@ -70,8 +70,8 @@ impl Converter<'_> {
             position_of(notice, versions)
                 .is_some_and(|named| versions[0].modified_seconds() < versions[named].modified_seconds())
         })?;
-        if listed.is_empty() {
-            tracing::warn!(key = notice.key, "the object is gone, so there is nothing to load");
+        if listed.is_empty() || (notice.version.is_some() && position_of(notice, &listed).is_none()) {
+            tracing::warn!(key = notice.key, version = notice.version, "it is gone, and cannot be loaded");
         }
         Ok(Versions { listed, has_older })
     }

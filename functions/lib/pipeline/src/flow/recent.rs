@@ -4,7 +4,7 @@
 //! long or unusual, the caller lists the whole key instead.
 
 use erpipe_model::TableId;
-use erpipe_model::keys::Withdrawal;
+use erpipe_model::keys::{KeyHash, Withdrawal};
 use erpipe_store::Version;
 
 use crate::error::Result;
@@ -12,6 +12,7 @@ use crate::history::Generations;
 use crate::lake::Lake;
 use crate::landing::{LandedFile, tag_of};
 use crate::ledger::{Entry, KeyEntries};
+use crate::steps::LastConverted;
 
 const MOST_LOOKUPS: usize = 16;
 
@@ -38,6 +39,9 @@ pub(super) fn look_back(
         let entry = entries.get(&tag);
         // A file may have grown from what came before an empty one.
         if (current.size > 0 || version.size == 0) && entry.is_some_and(has_seen_to_earlier) {
+            if may_hide_a_load(lake, table, &current, versions)? {
+                return Ok(None);
+            }
             earlier.push(current);
             earlier.reverse();
             return Ok(Some((LandedFile::abridged(version.clone(), earlier), entries)));
@@ -54,6 +58,15 @@ pub(super) fn look_back(
 
 fn has_seen_to_earlier(entry: &Entry) -> bool {
     entry.load().is_some() && entry.withdrawal != Some(Withdrawal::Retracted)
+}
+
+/// Whether a version that has loaded after `last_load` may have been deleted from landing since.
+fn may_hide_a_load(lake: &Lake, table: &TableId, last_load: &Version, versions: &[Version]) -> Result<bool> {
+    let Some(noted) = LastConverted::find(lake, table, &KeyHash::of(&last_load.key))? else {
+        return Ok(false);
+    };
+    let is_listed = |version: &Version| tag_of(version) == noted.tag;
+    Ok(noted.arrived >= last_load.arrived && !is_listed(last_load) && !versions.iter().any(is_listed))
 }
 
 fn just_before(versions: &[Version], version: &Version) -> Option<Version> {

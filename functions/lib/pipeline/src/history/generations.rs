@@ -112,6 +112,14 @@ impl Generations {
         times
     }
 
+    /// The time for a reload that has been announced, and not yet called.
+    pub(crate) fn due_reload(&self) -> Option<i64> {
+        self.all.iter().rev().find_map(|record| match *record {
+            HistoryRecord::ReloadDue { number, since } if number > self.last_reload_call() => Some(since),
+            _ => None,
+        })
+    }
+
     pub(super) fn last_reload_call(&self) -> u32 {
         self.reload_calls.last().map_or(0, |&(number, ..)| number)
     }

@@ -238,6 +238,23 @@ impl History {
         self.mark(table, HistoryRecord::Reload { number, since, corrects })
     }
 
+    /// Notes that a table's source begins to send it whole again, so that it mixes old rows and new until a reload.
+    /// Returns false, and notes nothing, if it has no current rows.
+    pub fn announce_reload(
+        &self,
+        table: &TableId,
+        settings: Option<&TableSettings>,
+        since: i64,
+    ) -> Result<bool> {
+        let number = self.list(table)?.last_reload_call() + 1;
+        let live = self.live_schema(table, settings)?;
+        if live.schema.columns.is_empty() || !live.ranking().has_current_rows {
+            return Ok(false);
+        }
+        self.mark(table, HistoryRecord::ReloadDue { number, since })?;
+        Ok(true)
+    }
+
     /// Creates a record whose name says it all.
     pub(crate) fn mark(&self, table: &TableId, record: HistoryRecord) -> Result<()> {
         self.create(table, record, &Marker {})?;

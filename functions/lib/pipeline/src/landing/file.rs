@@ -55,6 +55,13 @@ impl LandedFile {
         Self { version, position: earlier.len(), overwritten: earlier.into(), is_abridged: true }
     }
 
+    /// Leaves out the earlier versions that arrived before a time.
+    pub fn forget_before(&mut self, arrived: i64) {
+        let later = self.earlier().iter().filter(|version| version.arrived >= arrived);
+        self.overwritten = later.cloned().collect();
+        self.position = self.overwritten.len();
+    }
+
     /// The versions before it, oldest first.
     pub fn earlier(&self) -> &[Version] {
         &self.overwritten[..self.position]

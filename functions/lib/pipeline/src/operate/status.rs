@@ -90,7 +90,7 @@ pub struct Status {
     /// Why some tables are left out: their records cannot be read.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub damage: BTreeSet<String>,
-    /// The commands that were cut short, so that a table is not yet as they meant it to be.
+    /// The commands that were cut short or are yet to be given, so that a table is not yet as they meant it to be.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub interrupted: Vec<String>,
     /// For each tenant that a deployment sweeps.
@@ -202,7 +202,15 @@ fn interrupted(lake: &Lake, table: &TableId, generations: &Generations) -> Resul
     }
     let describe =
         |command| format!("{table}: {command} was cut short; erpipe run or the next sweep finishes it");
-    Ok(commands.into_iter().map(describe).collect())
+    let mut notes: Vec<_> = commands.into_iter().map(describe).collect();
+    if let Some(since) = generations.due_reload() {
+        notes.push(format!(
+            "{table} is being pulled anew, and its earlier rows are still current\n  once all has landed: erpipe reload --table {} --since {}",
+            shell_word(&table.to_string()),
+            jiff::Timestamp::from_second(since).unwrap_or_default()
+        ));
+    }
+    Ok(notes)
 }
 
 impl TableStatus {

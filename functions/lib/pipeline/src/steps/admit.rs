@@ -8,8 +8,8 @@ use super::precedent::Precedent;
 use super::report::Outcome;
 use crate::error::Result;
 use crate::jobs::Draft;
-use crate::landing::LandedFile;
-use crate::ledger::{Commit, Entry, FileState};
+use crate::landing::{LandedFile, tag_of};
+use crate::ledger::{Commit, Entry, FileState, KeyEntries};
 
 const NOTHING: Converted = Converted::Ended(Outcome::Nothing);
 
@@ -27,7 +27,8 @@ pub(super) fn admit(
             return Ok(Converted::Committed(Box::new(file.ledger().read_commit(&tag)?)));
         }
     }
-    let landed = after_ties(file);
+    let mut landed = after_ties(file);
+    forget_before_gap(&mut landed, file.entries);
     let precedent = Precedent::of(file)?;
     let file = &TableFile { landed: &landed, precedent: &precedent, ..*file };
     if let Some(retraction) = file.generations.retraction_of(&tag) {
@@ -52,6 +53,16 @@ fn after_ties(file: &TableFile) -> LandedFile {
         landed.version.arrived += 1;
     }
     landed
+}
+
+/// If the last version that has loaded has been deleted since, those before it are not what the file follows.
+fn forget_before_gap(landed: &mut LandedFile, entries: &KeyEntries) {
+    if !landed.earlier().is_empty()
+        && let Some((tag, last)) = entries.last_before(landed.version.arrived, |entry| entry.load().is_some())
+        && landed.earlier().iter().rev().all(|version| tag_of(version) != *tag)
+    {
+        landed.forget_before(last.arrived);
+    }
 }
 
 /// A rebuild does not bring back a file that was dismissed or corrected. Returns whether this is one.

@@ -7,6 +7,7 @@ use erpipe_model::settings::LoadMode;
 
 use super::file::{Converted, TableFile};
 use super::growth::Growth;
+use super::last_converted::LastConverted;
 use super::pace::Pace;
 use super::settle::{self, Settled};
 use super::{admit, provenance, read, repeat};
@@ -62,6 +63,7 @@ fn read_and_settle(file: &TableFile, spec: &TableSpec) -> Result<Converted> {
     file.release_later_files();
 
     let Settled { mut plan, schema_version, counts, parts, key_sample } = settled?;
+    LastConverted::note(file)?;
     if !replaces.is_empty() {
         plan.notes.push("it has grown, and takes the place of what had loaded of it".to_owned());
     }

@@ -24,6 +24,8 @@ struct Smaller<'a> {
     version: Option<&'a Version>,
     /// The file may have grown from the one that it overwrote, or be that one put back.
     is_retracted: bool,
+    /// In any generation.
+    has_loaded: bool,
 }
 
 /// The versions that a file may have grown from, newest first.
@@ -32,7 +34,11 @@ pub(super) struct Growth<'a>(Vec<Smaller<'a>>);
 impl<'a> Growth<'a> {
     /// A key's first version needs no request, nor does one whose ledger gives the sizes.
     pub fn of(file: &TableFile<'a>) -> Result<Self> {
-        let earlier = if file.landed.earlier().is_empty() { in_ledger(file)? } else { in_landing(file) };
+        let (mut earlier, is_complete) = in_landing(file);
+        if !is_complete {
+            let is_gone = |tag: &FileTag| file.landed.earlier().iter().all(|version| tag_of(version) != *tag);
+            earlier.extend(in_ledger(file)?.into_iter().filter(|smaller| is_gone(&smaller.tag)));
+        }
         Ok(Self(earlier))
     }
 
@@ -44,7 +50,7 @@ impl<'a> Growth<'a> {
     pub fn replaced(self, file: &TableFile, prefixes: &[Prefix], mode: LoadMode) -> Result<Vec<FileTag>> {
         let mut replaced = Vec::new();
         let mut others = 0;
-        for Smaller { tag, size, digest, version, is_retracted } in self.0 {
+        for Smaller { tag, size, digest, version, is_retracted, has_loaded } in self.0 {
             let Some(prefix) = prefixes.iter().find(|prefix| prefix.size == size) else { continue };
             // A table that only gains rows gives such snapshots every day, and its history needs each of them.
             if mode != LoadMode::Changes && prefix.ends_line {
@@ -59,7 +65,7 @@ impl<'a> Growth<'a> {
                 replaced.push(tag);
             } else if is_retracted {
                 continue;
-            } else if version.is_none() || others == MOST_OTHERS_BETWEEN {
+            } else if has_loaded || others == MOST_OTHERS_BETWEEN {
                 break;
             } else {
                 others += 1;
@@ -72,7 +78,8 @@ impl<'a> Growth<'a> {
 
 /// Back to the last one that has loaded or been replaced, which has seen to those before it. Events come in any
 /// order, so the ones between may not have been read yet, and never will be once they are replaced.
-fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
+/// Also says whether it has come that far. Else the last to load may have expired.
+fn in_landing<'a>(file: &TableFile<'a>) -> (Vec<Smaller<'a>>, bool) {
     let mut earlier = Vec::new();
     let mut next_size = file.version().size;
     // A version that is larger than the next shows that the file has not simply grown there.
@@ -83,15 +90,24 @@ fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
         let own = file.entries.get(&tag);
         let known = file.known(&tag);
         if own.is_some_and(|own| own.withdrawal == Some(Withdrawal::Replaced)) {
-            break;
+            return (earlier, true);
         }
         if version.size == 0 || known.is_some_and(|entry| entry.is_repeat() || entry.is_dismissed) {
             continue;
         }
         let is_retracted = known.is_some_and(Entry::is_retracted);
         let digest = known.and_then(Entry::digest).map(str::to_owned);
-        if version.size < file.version().size + u64::from(follows_retracted) {
-            earlier.push(Smaller { tag, size: version.size, digest, version: Some(version), is_retracted });
+        let has_loaded = known.and_then(Entry::load).is_some();
+        let is_smaller = version.size < file.version().size + u64::from(follows_retracted);
+        if is_smaller {
+            earlier.push(Smaller {
+                tag,
+                size: version.size,
+                digest,
+                version: Some(version),
+                is_retracted,
+                has_loaded,
+            });
         }
         follows_retracted = is_retracted;
         if is_retracted {
@@ -101,14 +117,16 @@ fn in_landing<'a>(file: &TableFile<'a>) -> Vec<Smaller<'a>> {
             shrunk += 1;
         }
         next_size = version.size;
-        if own.is_some_and(|own| own.load().is_some()) || shrunk > MOST_OTHERS_BETWEEN {
-            break;
+        // What another generation has loaded may yet turn out to have grown from those before it.
+        let is_last = own.is_some_and(|own| own.load().is_some()) || (has_loaded && !is_smaller);
+        if is_last || shrunk > MOST_OTHERS_BETWEEN {
+            return (earlier, true);
         }
     }
-    earlier
+    (earlier, false)
 }
 
-/// Where the store keeps no earlier version: any that is about to load, and the last two that stand. If the last is
+/// Where the store does not have the earlier versions: any that is about to load, and the last two that stand. If the last is
 /// half of an upload, the one before may be what is being uploaded again.
 fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
     let own = file.version();
@@ -120,6 +138,7 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             digest: Some(commit.digest),
             version: None,
             is_retracted: false,
+            has_loaded: true,
         });
     }
     let has_loaded = |entry: &Entry| {
@@ -140,6 +159,7 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             digest: entry.digest().map(str::to_owned),
             version: None,
             is_retracted: entry.is_retracted(),
+            has_loaded: true,
         });
         standing += usize::from(!entry.is_retracted());
         if standing == 2 {
