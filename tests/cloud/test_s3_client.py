@@ -56,7 +56,7 @@ def failing_the_first_copy(endpoint, code):
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_PUT = do_POST = forward
+        do_GET = do_PUT = do_POST = forward  # noqa: N815
 
     return ThreadingHTTPServer(("127.0.0.1", 0), Handler), copies
 

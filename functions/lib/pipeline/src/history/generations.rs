@@ -92,7 +92,7 @@ impl Generations {
 
     /// Those that were cut short.
     pub(crate) fn unfinished_retractions(&self) -> impl Iterator<Item = &Retraction> {
-        self.retractions().filter(|retraction| !self.has(&HistoryRecord::Retracted(retraction.tag.clone())))
+        self.retractions().filter(|retraction| !self.has(&HistoryRecord::Retracted(retraction.tag)))
     }
 
     /// The times from which the source sent the whole table again, sorted.

@@ -97,7 +97,7 @@ impl Commit {
     }
 
     pub fn owner(&self) -> WorkOwner {
-        WorkOwner { table: self.table.clone(), generation: self.generation, tag: self.tag.clone() }
+        WorkOwner { table: self.table.clone(), generation: self.generation, tag: self.tag }
     }
 
     /// Each Parquet part with its key in `ready/`.

@@ -195,7 +195,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn key(&self, tag: &FileTag, record: LedgerRecord) -> String {
-        LedgerKey { tag: tag.clone(), record }.within(&self.folder)
+        LedgerKey { tag: *tag, record }.within(&self.folder)
     }
 
     /// Returns false if the record was there already.

@@ -31,7 +31,7 @@ pub fn accept(pipeline: &Pipeline, key: &str, reason: &str, observer: &dyn Obser
         while let Some((tag, entry)) = failed.pop() {
             if ledger.read_failure(tag, entry)?.is_some_and(|failure| failure.is_held) {
                 ledger.mark_accepted(tag, key, reason)?;
-                own.entries.replace(tag.key.clone(), ledger.list_key(&tag.key)?);
+                own.entries.replace(tag.key, ledger.list_key(&tag.key)?);
                 return run_inventory(pipeline, inventory, &scope, Selection::Troubled, observer);
             }
         }

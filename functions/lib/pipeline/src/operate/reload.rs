@@ -42,7 +42,7 @@ pub fn unchanged_since(lake: &Lake, table: &TableId, since: i64) -> Result<Vec<F
             *last = (entry.arrived, tag).max(*last);
         }
     }
-    Ok(last_by_original.into_values().map(|(_, tag)| tag.clone()).collect())
+    Ok(last_by_original.into_values().map(|(_, tag)| *tag).collect())
 }
 
 fn has_rows_from_before(entry: &Entry, since: i64) -> bool {

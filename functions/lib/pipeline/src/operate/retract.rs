@@ -55,11 +55,8 @@ pub fn retract(publisher: Publisher, key: &str, version: Option<&str>, reason: &
     let table = &chosen.table;
     let mut retractions = Vec::new();
     for commit in &commits {
-        let retraction = Retraction {
-            tag: commit.tag.clone(),
-            landed_at: commit.landed_at,
-            digest: commit.digest.clone(),
-        };
+        let retraction =
+            Retraction { tag: commit.tag, landed_at: commit.landed_at, digest: commit.digest.clone() };
         lake.history.add_retraction(
             table,
             &retraction,
@@ -183,7 +180,7 @@ pub(super) fn carry_out(publisher: Publisher, table: &TableId, retraction: &Retr
         }
     }
     publisher.prepare(table, generations.live(), version)?;
-    history.mark(table, HistoryRecord::Retracted(retraction.tag.clone()))
+    history.mark(table, HistoryRecord::Retracted(retraction.tag))
 }
 
 pub(super) fn carry_out_in(
@@ -198,7 +195,7 @@ pub(super) fn carry_out_in(
     let key = lake.history.read_retraction(table, retraction)?.key;
     withdraw(
         publisher,
-        WorkOwner { table: table.clone(), generation, tag: tag.clone() },
+        WorkOwner { table: table.clone(), generation, tag: *tag },
         &key,
         Withdrawal::Retracted,
     )

@@ -149,7 +149,7 @@ fn publish_if_committed(
     let published = one_pass::publish(pipeline, &commit);
     let mut is_still_landed = false;
     if let Some(table) = table {
-        table.entries.replace(tag.key.clone(), ledger.list_key(&tag.key)?);
+        table.entries.replace(tag.key, ledger.list_key(&tag.key)?);
         is_still_landed = table.versions().any(|version| tag_of(version) == *tag);
     }
     // A file that is still there is tried again with the others, and says then why it waits.

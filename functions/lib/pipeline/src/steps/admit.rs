@@ -90,7 +90,7 @@ fn keep_out_as_replaced(file: &TableFile) -> Converted {
     let mut replaces = Vec::new();
     for (tag, entry) in file.entries.iter() {
         if *tag != own && entry.withdrawal.is_none() && file.precedent.has_replaced(tag, file.generation) {
-            replaces.push(tag.clone());
+            replaces.push(*tag);
         }
     }
     replaces.push(own);

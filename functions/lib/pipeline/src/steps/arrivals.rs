@@ -49,9 +49,7 @@ impl Arrivals {
         let mut arrivals = Self::default();
         for (tag, entry) in entries.iter() {
             if let Some(load) = entry.standing_load().filter(|load| load.rows() > 0) {
-                arrivals
-                    .news
-                    .push((tag.key.clone(), Moment { landed_at: load.landed_at, arrived: entry.arrived }));
+                arrivals.news.push((tag.key, Moment { landed_at: load.landed_at, arrived: entry.arrived }));
             }
         }
         arrivals.failures = entries.in_state(FileState::Failed).map(|(_, entry)| entry.arrived).collect();

@@ -154,7 +154,7 @@ fn in_ledger(file: &TableFile) -> Result<Vec<Smaller<'static>>> {
             None => file.ledger().read_commit(tag)?.size,
         };
         earlier.push(Smaller {
-            tag: tag.clone(),
+            tag: *tag,
             size,
             digest: entry.digest().map(str::to_owned),
             version: None,

@@ -62,12 +62,7 @@ pub(super) fn replace_earlier_versions(publisher: Publisher, commit: &Commit) ->
 
 fn withdraw_replaced(publisher: Publisher, commit: &Commit) -> Result<()> {
     for tag in &commit.replaces {
-        withdraw(
-            publisher,
-            WorkOwner { tag: tag.clone(), ..commit.owner() },
-            &commit.key,
-            Withdrawal::Replaced,
-        )?;
+        withdraw(publisher, WorkOwner { tag: *tag, ..commit.owner() }, &commit.key, Withdrawal::Replaced)?;
     }
     Ok(())
 }

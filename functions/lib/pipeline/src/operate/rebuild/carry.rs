@@ -38,7 +38,7 @@ pub(super) fn carry_over(pipeline: &Pipeline, table: &TableId, generation: u32) 
                 let key = live.read_failure(tag, entry)?.map(|failure| failure.key).unwrap_or_default();
                 ledger.mark_dismissed(tag, &key, "dismissed in another generation")?;
                 if state != FileState::Failed {
-                    let owner = WorkOwner { table: table.clone(), generation, tag: tag.clone() };
+                    let owner = WorkOwner { table: table.clone(), generation, tag: *tag };
                     withdraw(publisher, owner, &key, Withdrawal::Retracted)?;
                 }
             }

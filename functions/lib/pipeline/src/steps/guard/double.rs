@@ -60,7 +60,7 @@ fn index_earlier_files(file: &TableFile) -> Result<()> {
     for (tag, load) in entries.with_rows() {
         let key = keys::digest_owner(file.table, load.digest.as_deref().unwrap_or_default(), 1);
         if !indexed.contains(&key) {
-            claims.push((key, Owner { key_hash: tag.key.clone(), key: None }));
+            claims.push((key, Owner { key_hash: tag.key, key: None }));
         }
     }
     parallel::requests(&claims, |(key, owner)| record::create(&*lake.store, key, owner))?;
