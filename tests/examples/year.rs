@@ -42,8 +42,11 @@ fn peak_mebibytes() -> u64 {
 fn sweep(files: usize) {
     let deployment = Deployment::new("max_silence = '3 hours'\ntables.QUIET.max_silence = '1 day'");
     let year = Year::pretend(&deployment, 30, 80, files);
-    for age in [3 * 86_400, 2 * 86_400] {
-        deployment.load("t000/plain/QUIET/all.json", &format!("{{\"AGE\":{age}}}"), age);
+    for tenant in 0..30 {
+        for age in [3 * 86_400, 2 * 86_400] {
+            let key = format!("t{tenant:03}/plain/QUIET/all.json");
+            deployment.load(&key, &format!("{{\"AGE\":{age}}}"), age);
+        }
     }
     let since = now() - 3 * 3600;
     let sweep = || deployment.sweep(|| SweepOptions { grace: 1800, since, ..SweepOptions::default() });

@@ -170,9 +170,9 @@ impl Converter<'_> {
         let landed = LandedFile::alone(marker);
         self.with_table_file(table, (&generations, generation), &landed, &entries, |success| {
             if let Some(member) = &self.member
-                && steps::changes_nothing(&success, member)?
+                && let Some(converted) = steps::foregone(&success, member)?
             {
-                return Ok(nothing);
+                return forward(&success, converted);
             }
             let folder = SnapshotFolder::list(&*self.pipeline.landing, success.version())?;
             // A guard has held the folder with this file in it.

@@ -6,7 +6,8 @@
 use erpipe_model::keys::{self, FileTag, KeyHash};
 use erpipe_store::{Version, found, parallel, record};
 
-use super::file::{Mode, TableFile};
+use super::file::{Converted, Mode, TableFile};
+use super::report::Outcome;
 use crate::error::Result;
 use crate::landing::{Fingerprint, SnapshotFolder, has_bytes, tag_of};
 use crate::ledger::{Commit, Entry, FileState};
@@ -66,20 +67,27 @@ impl<'a> Members<'a> {
     }
 }
 
-/// Whether it is certain, without a look at the folder, that a published file calls for no new manifest.
-pub(crate) fn changes_nothing(marker: &TableFile, published: &FileTag) -> Result<bool> {
+/// What a published file means for its folder, where that is certain without a look at the folder.
+pub(crate) fn foregone(marker: &TableFile, published: &FileTag) -> Result<Option<Converted>> {
+    const NOTHING: Converted = Converted::Ended(Outcome::Nothing);
+    for (tag, _) in marker.entries.in_state(FileState::Committed) {
+        let manifest = marker.ledger().read_commit(tag)?;
+        if manifest.members.contains(published) {
+            return Ok(Some(Converted::Committed(Box::new(manifest))));
+        }
+    }
     if let Some((last, _)) = marker.entries.last_before(i64::MAX, |entry| entry.load().is_some())
         && marker.ledger().read_commit(last)?.members.contains(published)
     {
-        return Ok(true);
+        return Ok(Some(NOTHING));
     }
-    let Some(awaited) = record::find::<Version>(&*marker.pipeline.lake.store, &awaited_key(marker))? else {
-        return Ok(false);
-    };
-    match found(marker.pipeline.landing.latest(&awaited.key))? {
-        Some(file) => Ok(matches!(member(marker, &file)?, Member::Pending)),
-        None => Ok(false),
+    if let Some(awaited) = record::find::<Version>(&*marker.pipeline.lake.store, &awaited_key(marker))?
+        && let Some(file) = found(marker.pipeline.landing.latest(&awaited.key))?
+        && matches!(member(marker, &file)?, Member::Pending)
+    {
+        return Ok(Some(NOTHING));
     }
+    Ok(None)
 }
 
 fn note_awaited(marker: &TableFile, file: &Version) -> Result<()> {

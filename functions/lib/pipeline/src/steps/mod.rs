@@ -47,7 +47,7 @@ pub(crate) use convert::convert;
 pub(crate) use file::{Converted, Mode, TableFile};
 pub(crate) use last_converted::LastConverted;
 pub(crate) use manifest::manifest;
-pub(crate) use members::changes_nothing;
+pub(crate) use members::foregone;
 pub(crate) use partition::partition;
 pub(crate) use place::{Placement, fail_unplaced, place};
 pub(crate) use precedent::Precedent;
