@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from cloud.support.command import Erpipe
+from cloud.support.functions import invoke
 
 KEY = "acme/plain/T/1.json"
 
@@ -74,3 +75,19 @@ def test_a_copy_that_loses_a_race_inside_a_200_holds_up_no_file(site, code):
         server.shutdown()
         server.server_close()
     assert len(copies) == len(site.lake.keys("ready/")) == 1
+
+
+def test_a_part_of_gigabytes_is_streamed_and_not_copied_in_one_request(aws, site):
+    site.landing.put(KEY, '{"A":1}')
+    invoke(site.erpipe, "snowpipe", {"action": "sweep-now"})
+    invoke(site.erpipe, "convert", {"action": "jobs"})
+    [key] = site.lake.keys("jobs/snowpipe/")
+    job = json.loads(site.lake.get(key))
+    [part] = job["parts"]
+    content = site.lake.get(part["key"])
+    part["bytes"] = 4_900_000_000
+    site.lake.put(key, json.dumps(job))
+    requests = aws.record()
+    invoke(site.erpipe, "snowpipe", {"action": "jobs"})
+    assert "CopyObject" not in [request.operation for request in requests()]
+    assert [site.lake.get(key) for key in site.lake.keys("ready/")] == [content]
